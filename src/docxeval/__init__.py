@@ -1,0 +1,1 @@
+"""Explain document AI models, and measure which explanations deserve trust."""

@@ -1,0 +1,1 @@
+"""Pages with their words, boxes and images, and the readers that produce them."""

@@ -1,0 +1,158 @@
+# Every setting of a run. `small` and `quick` list only what they change in `paper`.
+# Change any key for one run with `--config key=value` or `--configfile my.yaml`: mappings merge, lists replace.
+
+preset: null  # paper, small or quick; with none, a machine with a GPU runs paper and one without runs quick
+
+presets:
+  paper:
+    data_dir: data  # holds one folder per dataset
+    results_dir: results  # a run writes <results_dir>/<preset>/
+    seed: 42
+
+    # What to run
+    datasets: [funsd, cord, sroie, wildreceipt, rvl_cdip, tobacco3482, doclaynet, docvqa]
+    models: [bert, roberta, lilt, layoutlmv3]
+    methods: [saliency, input_x_gradient, guided_backprop, integrated_gradients, gradient_shap, deeplift, deep_shap,
+              feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout, random]
+    metrics: [compl, non_sens, aopc, abpc, suf, mon, mon_corr, faith_est, faith_corr_20, faith_corr_40, faith_corr_60,
+              sens_n_20, sens_n_40, sens_n_60, infid, eff_comp, ent_comp, s_comp, spar, max_sens, avg_sens]
+
+    window: 512  # tokens; windows overlap by a quarter
+    image_size: 224  # pixels a side
+    max_targets: null  # explain a seeded sample of each page's targets, weighted so that means stay unbiased
+    precision: auto  # of matrix products; auto is float32 on a CPU and guarded float16 on a GPU
+    batch_tokens: null  # tokens per batch when explaining; null chooses by device. It changes no result
+    timings: true  # time the methods and metrics, with the device to themselves
+
+    # Keys: task, format, path, validation_share, test_share, max_documents, ocr_shards, explain, shard_size.
+    # A shard is about 20 minutes on a GPU.
+    dataset_settings:
+      funsd: {task: ser, format: funsd, explain: 50, shard_size: 3}
+      cord: {task: ser, format: cord, explain: 100, shard_size: 50}
+      sroie: {task: ser, format: sroie, explain: 100, shard_size: 5}
+      wildreceipt: {task: ser, format: wildreceipt, explain: 100, shard_size: 20}
+      rvl_cdip: {task: cls, format: rvl_cdip, explain: 1000, shard_size: 100, ocr_shards: 200}
+      tobacco3482: {task: cls, format: tobacco3482, explain: 700, shard_size: 100, ocr_shards: 8, validation_share: 0.1}
+      doclaynet: {task: cls, format: doclaynet, explain: 1000, shard_size: 100}
+      docvqa: {task: qa, format: docvqa, explain: 1000, shard_size: 50}
+      generated_cls: {task: cls, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
+      generated_ser: {task: ser, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
+      generated_qa: {task: qa, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
+
+    # Keys: architecture; one of checkpoint, text_weights and size; revision, segment_tasks, finetuned.
+    model_settings:
+      bert: {architecture: bert, checkpoint: google-bert/bert-base-uncased}
+      roberta: {architecture: roberta, checkpoint: FacebookAI/roberta-base}
+      lilt: {architecture: lilt, checkpoint: SCUT-DLVCLab/lilt-roberta-en-base}
+      layoutlmv3: {architecture: layoutlmv3, checkpoint: microsoft/layoutlmv3-base, segment_tasks: [ser, qa]}
+      distilroberta: {architecture: roberta, checkpoint: distilbert/distilroberta-base}
+      layoutlm: {architecture: layoutlm, checkpoint: microsoft/layoutlm-base-uncased}
+      bert-minilm: {architecture: bert, text_weights: &minilm sentence-transformers/all-MiniLM-L6-v2}
+      lilt-minilm: {architecture: lilt, text_weights: *minilm}
+      layoutlmv3-minilm: {architecture: layoutlmv3, text_weights: *minilm, segment_tasks: [ser, qa]}
+      bert-tiny:
+        architecture: bert
+        size: &tiny {hidden_size: 48, num_hidden_layers: 2, num_attention_heads: 2, intermediate_size: 96}
+      roberta-tiny: {architecture: roberta, size: *tiny}
+      lilt-tiny: {architecture: lilt, size: *tiny}
+      layoutlmv3-tiny: {architecture: layoutlmv3, size: *tiny}
+
+    # Options of each method. A new name with `use` adds a row: a built-in method with other options,
+    # `file.py:function`, or a class of `captum.attr`. List the name under `methods` to run it.
+    method_settings:
+      saliency: {signed: false}
+      integrated_gradients: {steps: 200}
+      gradient_shap: {samples: 200}
+      deep_shap: {references: 100}
+      occlusion: {tokens: 8, pixels: 16}  # the stride is half a window
+      lime: {samples: 200, alpha: 0.01, standardise: true}
+      kernel_shap: {samples: 200}
+      signed_saliency: {use: saliency, signed: true}  # as the paper's authors ran it
+      unscaled_lime: {use: lime, standardise: false}  # as the paper's authors ran it
+    metric_files: []  # Python files that define further metrics
+
+    training:  # linear warm-up, then cosine decay; the best epoch on validation is kept
+      cls: {optimiser: adam, learning_rate: 1.0e-5, weight_decay: 0, warmup_steps: 1000, batch_size: 32, epochs: 40, patience: 10}
+      ser: {optimiser: adamw, learning_rate: 2.0e-5, weight_decay: 0.01, warmup_steps: 100, batch_size: 16, epochs: 100, patience: 10}
+      qa: {optimiser: adamw, learning_rate: 5.0e-5, weight_decay: 0.01, warmup_steps: 1000, batch_size: 32, epochs: 50, patience: 10}
+    dataset_training:  # changes to the above for one dataset
+      rvl_cdip: {batch_size: 64}
+
+    sweep:  # chooses the baselines
+      fractions: [0.1, 0.25, 0.4, 0.8]  # of the groups, replaced at random
+      repeats: 3
+      documents: {cls: 4000, ser: 1000, qa: 4000}  # at most, from test
+
+    probes:  # model outputs that the metrics read
+      curve_steps: 200  # aopc, abpc, suf; mon and eff_comp read at most 100
+      random_orders: 3  # aopc
+      chunks: 100  # non_sens, mon_corr
+      subsets: 200  # per level of faith_corr and sens_n
+      infidelity_draws: 200
+      infidelity_deviation: 0.1
+      sensitivity_draws: 10  # max_sens, avg_sens; each draw runs every method again
+      sensitivity_radius: 0.02
+      effect_threshold: 0.1  # a relative squared change of f below this is no effect (non_sens, eff_comp)
+
+    scoring:
+      zero_share: 0.001  # a share of the total attribution below this is none (non_sens, s_comp)
+      normalize: false  # let sens_n and infid fit a scale factor
+
+    analysis:
+      alpha: 0.05
+      correct_only: false  # score only the targets that the model got right
+      bootstrap_samples: 1000
+
+    report:
+      show_documents: true  # false keeps every page image and word out of the report
+      gallery_documents: 3  # per dataset and model, in the viewer
+      gallery_targets: 200  # per document, at most
+
+  small:  # real data and MiniLM-sized models, for a CPU
+    models: [bert-minilm, lilt-minilm, layoutlmv3-minilm]
+    window: 128
+    image_size: 112
+    max_targets: 3
+    timings: false
+    dataset_settings:
+      funsd: &few {explain: 10, shard_size: 10, max_documents: {train: 200, validation: 40, test: 60}}
+      cord: *few
+      sroie: *few
+      wildreceipt: *few
+      rvl_cdip: {<<: *few, ocr_shards: 2}
+      tobacco3482: {<<: *few, ocr_shards: 2}
+      doclaynet: *few
+      docvqa: *few
+    method_settings:
+      integrated_gradients: {steps: 16}
+      gradient_shap: {samples: 16}
+      deep_shap: {references: 8}
+      lime: {samples: 64}
+      kernel_shap: {samples: 64}
+    training:
+      cls: &brisk {optimiser: adamw, learning_rate: 1.5e-4, weight_decay: 0.01, warmup_steps: 20, batch_size: 4, epochs: 8, patience: 4}
+      ser: *brisk
+      qa: *brisk
+    dataset_training:
+      rvl_cdip: {batch_size: 4}
+    sweep: {repeats: 1, documents: {cls: 20, ser: 6, qa: 20}}
+    probes: {curve_steps: 16, chunks: 40, subsets: 32, infidelity_draws: 32, sensitivity_draws: 2}
+
+  quick:  # generated pages and tiny untrained models: no network, no data
+    datasets: [generated_cls, generated_ser, generated_qa]
+    models: [bert-tiny, roberta-tiny, lilt-tiny, layoutlmv3-tiny]
+    window: 64
+    image_size: 64
+    max_targets: 6
+    method_settings:
+      integrated_gradients: {steps: 16}
+      gradient_shap: {samples: 16}
+      deep_shap: {references: 8}
+      lime: {samples: 100}
+      kernel_shap: {samples: 100}
+    training:
+      cls: &fresh {optimiser: adamw, learning_rate: 3.0e-3, weight_decay: 0.01, warmup_steps: 20, batch_size: 16, epochs: 12, patience: 4}
+      ser: *fresh
+      qa: *fresh
+    sweep: {repeats: 1, documents: {cls: 20, ser: 20, qa: 20}}
+    probes: {curve_steps: 25, subsets: 50, infidelity_draws: 50, sensitivity_draws: 2}
