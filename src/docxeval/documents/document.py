@@ -24,6 +24,7 @@ class Document:
     question: str | None = None
     answers: list[str] | None = None
     answer_span: tuple[int, int] | None = None  # first and last word, where an answer was found on the page
+    page: int | None = None  # its number in the user's file, from 1
 
     def picture(self) -> Image.Image:
         """The page in RGB, as displayed."""

@@ -1,0 +1,120 @@
+"""The pages of an image file, in RGB and as a viewer shows them."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
+
+from docxeval.documents import limits
+from docxeval.errors import InputError
+
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")  # not EPS, which runs a program
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".pbm", ".pgm", ".ppm"}
+
+
+class ImageFile:
+    """An open image file whose pages are decoded one at a time."""
+
+    def __init__(self, path: Path) -> None:
+        limits.check_file(path)
+        self.path = path
+        with self._decoding():
+            self._image = Image.open(path, formats=FORMATS)
+            try:
+                self._frames = self._page_frames()
+            except BaseException:
+                self.close()
+                raise
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def close(self) -> None:
+        self._image.close()
+
+    def frame(self, index: int) -> tuple[Image.Image, tuple[int, int]]:
+        """A page, and its upright size in stored pixels, which differs from the page's own only for a fax."""
+        with self._decoding():
+            self._image.seek(self._frames[index])
+            across, down = self._image.info.get("dpi", (0, 0))
+            if self._image.getexif().get(Tag.Orientation) in (5, 6, 7, 8):
+                across, down = down, across
+            self._image.load()
+            page = _to_rgb(ImageOps.exif_transpose(self._image), self._white_is_zero())
+            return self._square_pixels(page, float(across), float(down)), page.size
+
+    def _page_frames(self) -> list[int]:
+        # A camera's JPEG may hold previews and depth maps as further frames.
+        frames = [self._image] if self._image.format == "MPO" else ImageSequence.Iterator(self._image)
+        pages = []
+        for number, frame in enumerate(frames):
+            limits.check_pages(self.path, number + 1)
+            self._check_pixels(*frame.size)
+            thumbnail = frame.format == "TIFF" and frame.getexif().get(Tag.NewSubfileType, 0) & 1
+            if not thumbnail:
+                pages.append(number)
+        return pages or [0]
+
+    def _white_is_zero(self) -> bool:
+        return self._image.format == "TIFF" and self._image.getexif().get(Tag.PhotometricInterpretation) == 0
+
+    def _square_pixels(self, page: Image.Image, across: float, down: float) -> Image.Image:
+        """Stretch a fax, which has 204 dots an inch across and 98 down."""
+        if not (across > 1 and down > 1 and 1.1 < max(across, down) / min(across, down) < 5):
+            return page
+        finest = max(across, down)
+        size = round(page.width * finest / across), round(page.height * finest / down)
+        self._check_pixels(*size)
+        stretched = page.resize(size, Image.Resampling.BILINEAR)
+        stretched.info["dpi"] = finest, finest
+        return stretched
+
+    def _check_pixels(self, width: int, height: int) -> None:
+        limits.check_limit(self.path, width * height, limits.MAX_PIXELS, "pixels on a page", "Scale it down.")
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS decides
+                yield
+        except InputError:
+            raise
+        except Image.DecompressionBombError:
+            self._check_pixels(limits.MAX_PIXELS + 1, 1)
+        except UnidentifiedImageError:
+            raise InputError(
+                f"{self.path} is damaged, or is not a PDF or an image in a known format ({', '.join(FORMATS)})."
+            ) from None
+        except Exception as error:  # Pillow's decoders raise a dozen types on damaged data
+            raise InputError(f"{self.path} cannot be read as an image: {error}") from error
+
+
+def _to_rgb(image: Image.Image, white_is_zero: bool) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow clips deep samples to 255, and inverts only those of 8 bits or fewer.
+        samples = np.nan_to_num(np.array(image, dtype=np.float32), copy=False)
+        peak = samples.max()
+        samples *= 255 / next((white for white in (1, 255, 4095, 65535) if peak <= white), peak)
+        grey = samples.clip(0, 255, out=samples).round(out=samples).astype(np.uint8)
+        shallow = Image.fromarray(255 - grey if white_is_zero else grey)
+        shallow.info["dpi"] = image.info.get("dpi", (0, 0))
+        return shallow.convert("RGB")
+    if image.has_transparency_data:
+        paper = Image.new("RGB", image.size, "white")
+        paper.info["dpi"] = image.info.get("dpi", (0, 0))
+        ink = image.convert("RGBA")
+        paper.paste(ink, mask=ink)
+        return paper
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def open_frames(path: Path | str) -> Iterator[Image.Image]:
+    """Each page of an image file."""
+    with closing(ImageFile(Path(path))) as file:
+        for index in range(len(file)):
+            yield file.frame(index)[0]
