@@ -1,6 +1,8 @@
 """The `docxeval` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -12,6 +14,45 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def docxeval() -> None:
     """Explain document AI models, and measure which explanations deserve trust."""
+
+
+@app.command()
+def inspect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="PDFs, images or folders.", readable=False)],
+    format: Annotated[str | None, typer.Option(metavar="NAME", help="Read PATH as a dataset, such as funsd.")] = None,
+    words: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own OCR of one document.")] = None,
+    lang: Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")] = "eng",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line per page or question.")] = False,
+) -> None:
+    """Show the words and boxes that a model would be given.
+
+    \b
+    Examples:
+      docxeval inspect invoice.pdf
+      docxeval inspect scan.png --words scan.hocr --json
+      docxeval inspect data/funsd --format funsd
+    """
+    from docxeval.documents.listing import json_line, summary
+    from docxeval.documents.pages import find_files, read_pages
+
+    files = paths if format else find_files(paths)
+    if words and (format or len(files) > 1):
+        raise InputError("--words holds the words of one document, so give one file and no --format.")
+    failed = False
+    for file in files:
+        try:
+            if format:
+                from docxeval.documents.datasets import read
+
+                documents = read(file, format)
+            else:
+                documents = read_pages(file, words, lang)
+            for document in documents:
+                typer.echo((json_line if as_json else summary)(document, file))
+        except InputError as error:
+            typer.echo(f"docxeval: {error}", err=True)
+            failed = True
+    raise typer.Exit(int(failed))
 
 
 def main() -> None:

@@ -53,7 +53,7 @@ class ImageFile:
         pages = []
         for number, frame in enumerate(frames):
             limits.check_pages(self.path, number + 1)
-            self._check_pixels(*frame.size)
+            limits.check_pixels(self.path, *frame.size)
             thumbnail = frame.format == "TIFF" and frame.getexif().get(Tag.NewSubfileType, 0) & 1
             if not thumbnail:
                 pages.append(number)
@@ -68,13 +68,10 @@ class ImageFile:
             return page
         finest = max(across, down)
         size = round(page.width * finest / across), round(page.height * finest / down)
-        self._check_pixels(*size)
+        limits.check_pixels(self.path, *size)
         stretched = page.resize(size, Image.Resampling.BILINEAR)
         stretched.info["dpi"] = finest, finest
         return stretched
-
-    def _check_pixels(self, width: int, height: int) -> None:
-        limits.check_limit(self.path, width * height, limits.MAX_PIXELS, "pixels on a page", "Scale it down.")
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -84,8 +81,8 @@ class ImageFile:
                 yield
         except InputError:
             raise
-        except Image.DecompressionBombError:
-            self._check_pixels(limits.MAX_PIXELS + 1, 1)
+        except Image.DecompressionBombError:  # Pillow's own limit, a little above ours
+            limits.check_pixels(self.path, limits.MAX_PIXELS + 1, 1)
         except UnidentifiedImageError:
             raise InputError(
                 f"{self.path} is damaged, or is not a PDF or an image in a known format ({', '.join(FORMATS)})."

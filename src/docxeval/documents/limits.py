@@ -7,6 +7,7 @@ from docxeval.errors import InputError
 MAX_PIXELS = 150_000_000  # of one page; A3 at 600 dpi has 70 million
 MAX_PAGES = 10_000
 MAX_WORDS = 50_000  # on one page; a broadsheet has about 8,000
+MAX_CHARACTERS = 1_000_000  # in the text layer of one page
 MAX_DOCUMENT_BYTES = 2_000_000_000
 MAX_WORDS_FILE_BYTES = 250_000_000  # a words file is parsed whole
 
@@ -19,6 +20,14 @@ def check_limit(subject: object, count: int, limit: int, unit: str, advice: str)
 
 def check_pages(path: Path, count: int) -> None:
     check_limit(path, count, MAX_PAGES, "pages", "Split the file.")
+
+
+def check_pixels(subject: object, width: int, height: int) -> None:
+    check_limit(subject, width * height, MAX_PIXELS, "pixels", "Scale it down.")
+
+
+def check_words(count: int) -> None:
+    check_limit("The page", count, MAX_WORDS, "words", "Split it.")
 
 
 def check_file(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> None:

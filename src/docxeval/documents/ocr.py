@@ -1,5 +1,6 @@
 """Words and boxes from a page image, by Tesseract."""
 
+import csv
 import os
 import shutil
 import subprocess
@@ -8,11 +9,13 @@ from io import BytesIO
 
 from PIL import Image
 
+from docxeval.documents import limits
 from docxeval.documents.document import Box, scale_box
 from docxeval.errors import InputError
 
 MAX_SIDE = 32_000  # Tesseract holds coordinates in 16 bits
 MAX_AREA = 40_000_000  # A4 at 600 dpi fits; more pixels cost time and read no better
+UNSURE = 55  # mean confidence; upright print has about 90
 SECONDS = 600
 
 
@@ -24,17 +27,29 @@ def recognise(image: Image.Image, lang: str = "eng") -> tuple[list[str], list[Bo
         image = image.resize((max(1, int(image.width * shrink)), max(1, int(image.height * shrink))))
     pixels = BytesIO()
     image.convert("RGB").save(pixels, "PPM")  # with no resolution, so Tesseract estimates it from the text
-    table = _run([program, "stdin", "stdout", "-l", lang, "-c", "tessedit_create_tsv=1"], pixels.getvalue())
+    command = [program, "stdin", "stdout", "-l", lang, "-c", "tessedit_create_tsv=1"]
+    rows = _word_rows(_run(command, pixels.getvalue()))
+    if rows and _confidence(rows) < UNSURE and "osd" in _languages(program):
+        # It may have been scanned upside down or sideways. Finding out costs too much to do on every page.
+        rows = max(rows, _word_rows(_run([*command, "--psm", "1"], pixels.getvalue())), key=_confidence)
+    limits.check_words(len(rows))
     words, boxes, segments = [], [], []
     lines: dict[tuple[str, ...], int] = {}
-    for row in table.split("\n")[1:]:
-        cells = row.rstrip("\r").split("\t")
-        if cells[0] == "5" and cells[11].strip():
-            left, top, width, height = map(float, cells[6:10])
-            words.append(cells[11].strip())
-            boxes.append(scale_box([left, left + width], [top, top + height], *image.size))
-            segments.append(lines.setdefault(tuple(cells[2:5]), len(lines)))
+    for row in rows:
+        left, top, width, height = (float(row[side]) for side in ("left", "top", "width", "height"))
+        words.append(row["text"].strip())
+        boxes.append(scale_box([left, left + width], [top, top + height], *image.size))
+        segments.append(lines.setdefault((row["block_num"], row["par_num"], row["line_num"]), len(lines)))
     return words, boxes, segments
+
+
+def _word_rows(table: str) -> list[dict[str, str]]:
+    rows = csv.DictReader(table.split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE)
+    return [row for row in rows if row["level"] == "5" and row["text"].strip()]
+
+
+def _confidence(rows: list[dict[str, str]]) -> float:
+    return sum(float(row["conf"]) for row in rows) / max(1, len(rows))
 
 
 def _program(lang: str) -> str:
