@@ -24,7 +24,7 @@ presets:
     batch_tokens: null  # tokens per batch when explaining; null chooses by device. It changes no result
     timings: true  # time the methods and metrics, with the device to themselves
 
-    # Keys: task, format, path, validation_share, test_share, max_documents, ocr_shards, explain, shard_size.
+    # Keys: task, format, path, validation_share, test_share, max_documents, ocr_shards, ocr_lang, explain, shard_size.
     # A shard is about 20 minutes on a GPU.
     dataset_settings:
       funsd: {task: ser, format: funsd, explain: 50, shard_size: 3}
@@ -32,7 +32,7 @@ presets:
       sroie: {task: ser, format: sroie, explain: 100, shard_size: 5}
       wildreceipt: {task: ser, format: wildreceipt, explain: 100, shard_size: 20}
       rvl_cdip: {task: cls, format: rvl_cdip, explain: 1000, shard_size: 100, ocr_shards: 200}
-      tobacco3482: {task: cls, format: tobacco3482, explain: 700, shard_size: 100, ocr_shards: 8, validation_share: 0.1}
+      tobacco3482: {task: cls, format: tobacco3482, explain: 700, shard_size: 100, ocr_shards: 8, validation_share: 0.1, test_share: 0.201}
       doclaynet: {task: cls, format: doclaynet, explain: 1000, shard_size: 100}
       docvqa: {task: qa, format: docvqa, explain: 1000, shard_size: 50}
       generated_cls: {task: cls, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}

@@ -34,6 +34,7 @@ class DatasetSettings(Section):
         {}, description="Keep a seeded sample of a split."
     )
     ocr_shards: PositiveInt = Field(1, description="Jobs that share the OCR of pages that come without words.")
+    ocr_lang: str = Field("eng", description="Tesseract's languages for those pages, such as eng+deu.")
     explain: PositiveInt = Field(100, description="Test documents to explain.")
     shard_size: PositiveInt = Field(50, description="Documents per attribute or evaluate job.")
 

@@ -1,0 +1,39 @@
+"""Recognise the words on one shard of the pages that come without any."""
+
+import json
+import logging
+from contextlib import closing
+from pathlib import Path
+
+from tqdm import tqdm
+
+from docxeval.documents.datasets.entry import reading
+from docxeval.documents.datasets.ocr_store import OcrStore
+from docxeval.documents.datasets.pages import open_page
+from docxeval.documents.datasets.selection import Selection
+from docxeval.documents.ocr import recognise
+from docxeval.errors import InputError
+from docxeval.files import write_json
+
+log = logging.getLogger(__name__)
+
+
+def run(done: Path, selection: Selection, ocr: OcrStore, shard: int) -> None:
+    entries = (entry for entry in selection.entries() if entry.ocr_page and ocr.shard_of(entry.ocr_page) == shard)
+    pages = 0
+    with closing(ocr.open_for_writing(shard)) as database:
+        for entry in tqdm(entries, unit="page", disable=None):
+            try:
+                with reading(entry.source):
+                    image = entry.load().image or b""
+                    key = ocr.key(image)
+                    if database.execute("SELECT 1 FROM pages WHERE key = ?", [key]).fetchone():
+                        continue
+                    page = open_page(image)[0]
+            except InputError as error:
+                log.warning("%s", error)  # prepare sees all shards, and decides whether too many are lost
+                continue
+            database.execute("INSERT INTO pages VALUES (?, ?)", [key, json.dumps(recognise(page, ocr.lang))])
+            pages += 1
+    log.info("Recognised %d new pages.", pages)
+    write_json(done, {"pages": pages})
