@@ -1,8 +1,9 @@
 """The pages of an image file, in RGB and as a viewer shows them."""
 
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -22,19 +23,20 @@ class ImageFile:
     def __init__(self, path: Path) -> None:
         limits.check_file(path)
         self.path = path
-        with self._decoding():
-            self._image = Image.open(path, formats=FORMATS)
-            try:
-                self._frames = self._page_frames()
-            except BaseException:
-                self.close()
-                raise
+        with ExitStack() as stack, self._decoding() as complaints:
+            # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
+            self._image = Image.open(stack.enter_context(path.open("rb")), formats=FORMATS)
+            self._frames = self._page_frames()
+            # Pillow only warns of a TIFF directory that was cut short, and takes its page for the last.
+            if self._image.format == "TIFF" and any(re.match("Corrupt|Trunc", str(c.message)) for c in complaints):
+                raise InputError(f"{path} is truncated. Copy or download it again.")
+            self._files = stack.pop_all()
 
     def __len__(self) -> int:
         return len(self._frames)
 
     def close(self) -> None:
-        self._image.close()
+        self._files.close()
 
     def frame(self, index: int) -> tuple[Image.Image, tuple[int, int]]:
         """A page, and its upright size in stored pixels, which differs from the page's own only for a fax."""
@@ -74,11 +76,10 @@ class ImageFile:
         return stretched
 
     @contextmanager
-    def _decoding(self) -> Iterator[None]:
+    def _decoding(self) -> Iterator[list[warnings.WarningMessage]]:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS decides
-                yield
+            with warnings.catch_warnings(record=True, action="always") as complaints:
+                yield complaints
         except InputError:
             raise
         except Image.DecompressionBombError:  # Pillow's own limit, a little above ours

@@ -17,6 +17,7 @@ from docxeval.errors import InputError
 
 VIEW_DPI, OCR_DPI = 150, 300
 MAX_RENDERED = 20_000_000  # pixels; a photo wrapped in a PDF often claims to be a metre wide
+HELD_BYTES = 4_000_000  # PDFium keeps every stream that it has read, until the file is closed
 STAMP_WORDS = 50  # a scan may carry this many words as text: a page number, a Bates stamp, a signature line
 
 
@@ -30,6 +31,12 @@ class PdfFile:
     """An open PDF whose pages are loaded one at a time."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
+        self._open()
+        self._page_bytes = path.stat().st_size / len(self)
+
+    def _open(self) -> None:
+        path, self._loaded = self._path, 0
         try:
             self._pdf = pdfium.PdfDocument(path.absolute())
             self._pdf.init_forms()
@@ -73,6 +80,10 @@ class PdfFile:
 
     @contextmanager
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
+        if self._loaded * self._page_bytes > HELD_BYTES:
+            self.close()
+            self._open()
+        self._loaded += 1
         try:
             with closing(self._pdf[index]) as page:
                 if raw.FPDFPage_GetAnnotCount(page) <= 0:

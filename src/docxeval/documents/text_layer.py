@@ -30,7 +30,7 @@ def read_text(page: pdfium.PdfPage) -> tuple[list[str], list[Box], list[int]]:
     left, bottom, right, top = page.get_bbox()
     visible, page_turns = (left, -top, right, -bottom), page.get_rotation() // 90
     found = []
-    with closing(page.get_textpage()) as text:
+    with closing(_upright_text(page)) as text:
         for word in _words(text, visible):
             found.append(word)
             limits.check_words(len(found))
@@ -50,6 +50,25 @@ def read_text(page: pdfium.PdfPage) -> tuple[list[str], list[Box], list[int]]:
     )
 
 
+def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
+    """PDFium orders letters as they are displayed, so turn the page until most of its text is upright."""
+    text, rotation = page.get_textpage(), page.get_rotation()
+    count = text.count_chars()
+    limits.check_limit("The page", count, limits.MAX_CHARACTERS, "characters", "Split it.")
+    turns = Counter(_turns(text, index) for index in range(count) if not raw.FPDFText_IsGenerated(text, index))
+    upright = -90 * turns.most_common(1)[0][0] % 360 if turns else rotation
+    if upright != rotation:
+        text.close()
+        page.set_rotation(upright)
+        text = page.get_textpage()
+        page.set_rotation(rotation)
+    return text
+
+
+def _turns(text: pdfium.PdfTextPage, index: int) -> int:
+    return int(round(raw.FPDFText_GetCharAngle(text, index) / (math.pi / 2)) % 4)
+
+
 def _turn(rect: Rect, turns: int) -> Rect:
     """Turn clockwise about the origin."""
     for _ in range(turns % 4):
@@ -65,7 +84,7 @@ def _words(text: pdfium.PdfTextPage, visible: Rect) -> Iterator[_Word]:
             text="".join(letters).encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
             ink=around(_char_rect(text, index, loose=False) for index in indices),
             body=around(bodies),
-            turns=round(raw.FPDFText_GetCharAngle(text, indices[0]) / (math.pi / 2)) % 4,
+            turns=_turns(text, indices[0]),
             unmapped=raw.FPDFText_HasUnicodeMapError(text, indices[0]) == 1,
         )
 
@@ -73,18 +92,21 @@ def _words(text: pdfium.PdfTextPage, visible: Rect) -> Iterator[_Word]:
 def _runs(text: pdfium.PdfTextPage, visible: Rect) -> Iterator[list[tuple[int, str, Rect]]]:
     """The visible characters between spaces and jumps, each with its index and body."""
     run: list[tuple[int, str, Rect]] = []
-    count = text.count_chars()
-    limits.check_limit("The page", count, limits.MAX_CHARACTERS, "characters", "Split it.")
-    for index in range(count):
+    doubted = False
+    for index in range(text.count_chars()):
+        if run and raw.FPDFText_IsGenerated(text, index) and _turns(text, run[-1][0]):
+            doubted = True  # PDFium takes each step along a vertical line for a line break
+            continue
         code = raw.FPDFText_GetUnicode(text, index)
         # A hyphen that ends a line comes as U+0002, with no line break after it.
         hyphen = code == 2 and raw.FPDFText_IsHyphen(text, index) == 1
         letter = "-" if hyphen else chr(code) if 0 < code <= 0x10FFFF else "\ufffd"
         body = _char_rect(text, index, loose=True)
         kept = not letter.isspace() and max(gap(body, visible, 0), gap(body, visible, 1)) <= 0
-        if run and (not kept or _jumps(run[-1][2], body)):
+        if run and (not kept or _apart(run[-1][2], body, _turns(text, index), doubted)):
             yield run
             run = []
+        doubted = False
         if kept:
             run.append((index, letter, body))
             if hyphen:
@@ -94,8 +116,13 @@ def _runs(text: pdfium.PdfTextPage, visible: Rect) -> Iterator[list[tuple[int, s
         yield run
 
 
-def _jumps(last: Rect, body: Rect) -> bool:
-    return max(gap(last, body, 0), gap(last, body, 1)) > max(last[2] - last[0], last[3] - last[1])
+def _apart(last: Rect, body: Rect, turns: int, doubted: bool) -> bool:
+    """Whether two letters are in different words. Where PDFium saw a break, a thin space is enough."""
+    last, body = _turn(last, -turns), _turn(body, -turns)
+    height = last[3] - last[1]
+    if doubted:
+        return gap(last, body, 0) > height / 8 or -gap(last, body, 1) < height / 2
+    return max(gap(last, body, 0), gap(last, body, 1)) > max(height, last[2] - last[0])
 
 
 def _char_rect(text: pdfium.PdfTextPage, index: int, loose: bool) -> Rect:

@@ -1,6 +1,7 @@
 """The user's own OCR, in any of seven formats, told apart by content."""
 
 import json
+import re
 from pathlib import Path
 
 from docxeval.documents import limits
@@ -36,4 +37,4 @@ def _parse(data: bytes) -> Pages:
     if start.startswith("<"):
         return read_markup(data, encoding)
     text = data.decode(encoding)
-    return read_json_words(text) if start.startswith(("{", "[")) else read_table(text)
+    return read_json_words(text) if re.match(r"{|\[\s*[]{[]", start) else read_table(text)

@@ -139,7 +139,7 @@ def _textract(responses: list[Record]) -> Pages:
 
 
 def _blocks(response: Record, kind: str) -> list[Record]:
-    return [block for block in _objects(response, "blocks") if str(block.get("blocktype")).upper() == kind]
+    return [block for block in _objects(response, "blocks") if str(block.get("blocktype")).strip().upper() == kind]
 
 
 def _page_number(block: Record) -> float:

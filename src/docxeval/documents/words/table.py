@@ -39,7 +39,7 @@ def _add_row(table: "_Table", row: dict[str, str], pages: Pages) -> None:
         page = pages.page(page_number)
         if row.get("pagewidth") or row.get("pageheight"):
             page.set_size(table.number(row.get("pagewidth", "")), table.number(row.get("pageheight", "")))
-        if "\n" in row["text"] and table.delimiter in row["text"]:
+        if "\n" in row["text"] and {table.delimiter, "\t"} & set(row["text"]):
             raise InputError('A quotation mark runs over several rows. Write the word 20" as "20""".')
         if row["text"]:
             line = (row.get("blocknum"), row.get("parnum"), row["linenum"]) if "linenum" in row else None

@@ -1,0 +1,17 @@
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+
+@pytest.fixture
+def scan():
+    """Four printed lines on 900 x 400 pixels."""
+    image = Image.new("L", (900, 400), "white")
+    lines = [
+        "Invoice from Harbour Trading for copper hinges",
+        "Please settle this account within thirty days",
+        "Goods remain our property until fully paid",
+        "Total amount including delivery 84.20",
+    ]
+    for row, line in enumerate(lines):
+        ImageDraw.Draw(image).text((90, 40 + 60 * row), line, font=ImageFont.load_default(30), fill="black")
+    return image
