@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from docxeval.documents.datasets.archives import fetch, unpack
 from docxeval.documents.datasets.formats import list_entries
+from docxeval.documents.datasets.hub import export
 from docxeval.documents.datasets.sources import ORIGINS, Origin, is_vacant
 from docxeval.errors import InputError
 from docxeval.files import write_json
@@ -38,7 +39,13 @@ def download(origin: Origin, format: str, path: Path) -> None:
             for archive in origin.archives:
                 file = scratch / archive.url.rpartition("/")[2]
                 fetch(archive.url, file, archive.md5)
-                unpack(file, unpacked)
+                if archive.copy_to:
+                    (unpacked / archive.copy_to).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, unpacked / archive.copy_to)
+                else:
+                    unpack(file, unpacked)
+            if origin.hub:
+                export(origin.hub, format, unpacked, cache=scratch / "cache")
             list_entries(unpacked, format)
             unpacked.rename(path)  # fails, and replaces nothing, if files have appeared there meanwhile
         shutil.rmtree(scratch, ignore_errors=True)

@@ -5,6 +5,7 @@ import logging
 from contextlib import closing
 from pathlib import Path
 
+from PIL import Image
 from tqdm import tqdm
 
 from docxeval.documents.datasets.entry import reading
@@ -29,11 +30,12 @@ def run(done: Path, selection: Selection, ocr: OcrStore, shard: int) -> None:
                     key = ocr.key(image)
                     if database.execute("SELECT 1 FROM pages WHERE key = ?", [key]).fetchone():
                         continue
-                    page = open_page(image)[0]
+                    words = recognise(open_page(image)[0], ocr.lang)
             except InputError as error:
-                log.warning("%s", error)  # prepare sees all shards, and decides whether too many are lost
+                recognise(Image.new("RGB", (32, 32), "white"), ocr.lang)  # raises if the fault is not the page's
+                log.warning("%s: %s", entry.id, error)  # prepare sees all shards, and decides if too many are lost
                 continue
-            database.execute("INSERT INTO pages VALUES (?, ?)", [key, json.dumps(recognise(page, ocr.lang))])
+            database.execute("INSERT INTO pages VALUES (?, ?)", [key, json.dumps(words)])
             pages += 1
     log.info("Recognised %d new pages.", pages)
     write_json(done, {"pages": pages})

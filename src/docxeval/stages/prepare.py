@@ -12,7 +12,7 @@ import pyarrow as pa
 from PIL import Image
 from tqdm import tqdm
 
-from docxeval.documents.datasets.entry import SPLITS, Entry
+from docxeval.documents.datasets.entry import SPLITS, Entry, reading
 from docxeval.documents.datasets.formats import FORMATS
 from docxeval.documents.datasets.loading import complete, side_by_side
 from docxeval.documents.datasets.ocr_store import OcrStore
@@ -44,8 +44,11 @@ def run(folder: Path, selection: Selection, image_size: int, ocr: OcrStore) -> N
         for name in TRUTH[selection.task]:
             if getattr(document, name) is None:
                 raise InputError(f"{entry.source} has no {name}, which the task {selection.task} needs.")
-        thumbnail = replace(document, image=picture(document)).thumbnail(image_size)
-        return document, encode(thumbnail, "PNG"), np.asarray(thumbnail).mean((0, 1)) / 255, blank_words
+        with reading(entry.source):
+            thumbnail = replace(document, image=picture(document)).thumbnail(image_size)
+        png = BytesIO()
+        thumbnail.save(png, "PNG")
+        return document, png.getvalue(), np.asarray(thumbnail).mean((0, 1)) / 255, blank_words
 
     with split_writers(folder, SPLITS) as writers:
         converted = side_by_side(convert, selection.entries(), selection.plan.kept, notes)
@@ -78,12 +81,6 @@ def picture(document: Document) -> Image.Image:
     if document.image is None:
         raise InputError(f"{document.id} has no image.")
     return open_page(document.image)[0]
-
-
-def encode(image: Image.Image, format: str) -> bytes:
-    content = BytesIO()
-    image.save(content, format)
-    return content.getvalue()
 
 
 def write_scan(document: Document, path: Path) -> None:

@@ -35,11 +35,12 @@ def _faults(settings: Settings, dataset: str) -> Iterator[str]:
     format, origin = FORMATS[own.format], ORIGINS.get(own.format)
     if format.task not in (None, own.task):
         yield f"the format {own.format} is for the task {format.task}, not {own.task}."
-    present = format.root(path) is not None
+    present = bool(format.roots(path))
     if not present and not (origin and origin.automatic and is_vacant(path)):
         found = "is missing" if is_vacant(path) else f"is not in the format {own.format}"
         action = f"Get it from {origin.home} and unpack it" if origin else "Put it"
-        yield f"{path.absolute()} {found}. {action} there, so that {' or '.join(format.marks)} matches."
+        yield f"{path.absolute()} {found}. {action} there, so that {format.layout} matches."
     elif format.may_need_ocr and not shutil.which("tesseract"):
-        if not present or any(entry.ocr_page for entry in list_entries(path, own.format)):
-            yield "its pages need OCR, and Tesseract is not on PATH. Install tesseract-ocr, or use the conda environment."
+        needed = not present or any(entry.ocr_page for entry in list_entries(path, own.format))
+        if needed:
+            yield "its pages need OCR, and Tesseract is not on PATH. Install it (apt install tesseract-ocr)."

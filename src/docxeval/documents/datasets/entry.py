@@ -1,5 +1,6 @@
 """What a reader lists, and the few steps that all readers share."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from docxeval.documents.document import Box, Document, scale_box
 from docxeval.errors import InputError
 
 SPLITS = ("train", "validation", "test")
+SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 
 Rectangle = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 Quadrilateral = Annotated[list[FiniteFloat], Field(min_length=8, max_length=8)]
@@ -29,6 +31,7 @@ class Entry:
     load: Callable[[], Document]
     group: str | None = None  # entries of one group stay in one split
     ocr_page: str | None = None  # names the page, if it comes without words; questions may share one
+    labelled: bool = True
 
 
 @contextmanager
@@ -65,9 +68,25 @@ def visible(folder: Path, pattern: str) -> list[Path]:
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
 
 
+def image_named(folder: Path, stem: str) -> Path:
+    """The image of that name, which copies of a dataset store in different formats."""
+    for suffix in ".png", ".jpg", ".jpeg":
+        if (image := folder / f"{stem}{suffix}").is_file():
+            return image
+    raise InputError(f"{folder / stem}.png or .jpg is missing.")
+
+
 def box_around(corners: Sequence[float], size: tuple[float, float]) -> Box:
     """The box around the points x1, y1, x2, y2, ... on a page of the given width and height."""
     return scale_box(list(corners[0::2]), list(corners[1::2]), *size)
+
+
+def split_line(text: str, corners: Sequence[float], size: tuple[float, float]) -> list[tuple[str, Box]]:
+    """The words of a line that has one box, each with the part of its width that its characters take."""
+    text = text.strip()
+    left, top, right, bottom = box_around(corners, size)
+    edges = [round(left + (right - left) * index / max(len(text), 1)) for index in range(len(text) + 1)]
+    return [(word[0], (edges[word.start()], top, edges[word.end()], bottom)) for word in re.finditer(r"\S+", text)]
 
 
 def entity_tags(name: str | None, length: int) -> list[str]:

@@ -2,10 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from docxeval.config import Task, check_names
-from docxeval.documents.datasets import funsd
+from docxeval.documents.datasets import (
+    cord,
+    doclaynet,
+    docvqa,
+    folder,
+    funsd,
+    huggingface,
+    rvl_cdip,
+    sroie,
+    tobacco3482,
+    wildreceipt,
+)
 from docxeval.documents.datasets.entry import Entry, visible
 from docxeval.errors import InputError
 
@@ -19,20 +31,33 @@ class Format:
     may_need_ocr: bool = False
     matched_tags: bool = False  # the source names each field's text, and not its words
 
-    def root(self, path: Path) -> Path | None:
-        """The dataset's root: the path itself, or else the first folder in it that is one, as archives unpack."""
-        for folder in path, *sorted(path.glob("[!._]*/")):
-            if any(any(folder.glob(mark)) for mark in self.marks):
-                return folder
-        return None
+    @property
+    def layout(self) -> str:
+        return " or ".join(self.marks)
+
+    def roots(self, path: Path) -> list[Path]:
+        """The path if it is a dataset's root, or else each folder in it that is one, as archives unpack."""
+
+        def is_root(candidate: Path) -> bool:
+            return any(next(candidate.glob(mark), None) for mark in self.marks)
+
+        return [path] if is_root(path) else list(filter(is_root, visible(path, "[!_]*")))
 
     def index_files(self, path: Path) -> list[Path]:
-        root = self.root(path)
-        return [file for mark in self.marks for file in visible(root, mark)] if root else []
+        return [file for root in self.roots(path) for mark in self.marks for file in visible(root, mark)]
 
 
 FORMATS = {
     "funsd": Format(funsd.entries, ("t*ing_data/annotations/*.json",), "ser", funsd.LABELS),
+    "cord": Format(cord.entries, ("*/json/*.json",), "ser", cord.LABELS),
+    "sroie": Format(sroie.entries, ("*/box/*.txt", "*task1*/*.txt"), "ser", sroie.LABELS, matched_tags=True),
+    "wildreceipt": Format(wildreceipt.entries, ("class_list.txt",), "ser", wildreceipt.LABELS),
+    "rvl_cdip": Format(rvl_cdip.entries, ("labels/*.txt",), "cls", rvl_cdip.LABELS, may_need_ocr=True),
+    "tobacco3482": Format(tobacco3482.entries, ("Letter/*", "Memo/*"), "cls", tobacco3482.LABELS, may_need_ocr=True),
+    "doclaynet": Format(doclaynet.entries, ("COCO/*.json",), "cls", doclaynet.LABELS),
+    "docvqa": Format(docvqa.entries, docvqa.QUESTIONS, "qa", may_need_ocr=True),
+    "folder": Format(folder.entries, (folder.INDEX,), may_need_ocr=True),
+    "huggingface": Format(huggingface.entries, huggingface.MARKS, may_need_ocr=True),
 }
 
 
@@ -40,9 +65,7 @@ def list_entries(path: Path, format: str) -> Iterator[Entry]:
     """Everything in a dataset, in the same order each time."""
     check_names("format", [format], FORMATS)
     reader = FORMATS[format]
-    root = reader.root(path)
-    if root is None:
-        raise InputError(
-            f"{path} holds no dataset in the format {format}: nothing matches {' or '.join(reader.marks)}."
-        )
-    return reader.entries(root)
+    roots = reader.roots(path)
+    if not roots:
+        raise InputError(f"{path} holds no dataset in the format {format}: nothing matches {reader.layout}.")
+    return chain.from_iterable(map(reader.entries, roots))

@@ -4,17 +4,17 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
 from docxeval.documents.datasets.entry import Entry, reading
-from docxeval.documents.datasets.matching import best_spans
+from docxeval.documents.datasets.matching import find_answer
 from docxeval.documents.datasets.pages import Source, open_page
 from docxeval.documents.document import Box, Document
 from docxeval.documents.ocr import recognise
 from docxeval.errors import InputError
 
-ANSWER_TOLERANCE = 0.2  # so an answer under five characters must be read exactly
 UNREADABLE_SHARE = 0.001  # one damaged scan must not stop a run on 400,000; in a small dataset it is an error
 
 Result = TypeVar("Result")
@@ -23,7 +23,9 @@ Recogniser = Callable[[str, Source], Words]  # from a page's name and image
 
 
 def recogniser(lang: str) -> Recogniser:
-    return lambda _, image: recognise(open_page(image)[0], lang)
+    """OCR on the spot, once for a page that several questions share."""
+    read = lru_cache(256)(lambda image: recognise(open_page(image)[0], lang))
+    return lambda _, image: read(image)
 
 
 def complete(entry: Entry, ocr: Recogniser) -> tuple[Document, int]:
@@ -39,7 +41,7 @@ def complete(entry: Entry, ocr: Recogniser) -> tuple[Document, int]:
             raise InputError(f"{entry.source} has {len(document.words)} words and {len(values)} {name}.")
     tidy = without_blanks(document)
     if tidy.answers and tidy.answer_span is None:
-        tidy = replace(tidy, answer_span=next(iter(best_spans(tidy.words, tidy.answers, ANSWER_TOLERANCE)), None))
+        tidy = replace(tidy, answer_span=find_answer(tidy.words, tidy.answers))
     return tidy, len(document.words) - len(tidy.words)
 
 

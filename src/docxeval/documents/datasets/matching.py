@@ -1,9 +1,11 @@
 """Find a known string, such as a receipt's total or a question's answer, among words that may be misread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import accumulate
 
 from rapidfuzz.distance import Levenshtein
+
+ANSWER_TOLERANCE = 0.2  # so an answer under five characters must be read exactly
 
 Span = tuple[int, int]  # first and last word
 
@@ -53,10 +55,23 @@ def enclosing_spans(words: Sequence[str], text: str) -> Iterator[Span]:
         start = page.find(target, start + 1)
 
 
-def best_spans(words: Sequence[str], texts: Sequence[str], tolerance: float) -> list[Span]:
-    """The places that match any of the texts best, in reading order: those without a misreading, or else the nearest."""
-    if spans := {span for text in texts for span in enclosing_spans(words, text)}:
+def best_spans(
+    words: Sequence[str], texts: Sequence[str], tolerance: float, taken: Set[int] = frozenset()
+) -> list[Span]:
+    """The places that hold any of the texts, or else come nearest to one, in reading order and clear of `taken`."""
+
+    def free(span: Span) -> bool:
+        return taken.isdisjoint(range(span[0], span[1] + 1))
+
+    if spans := {span for text in texts for span in enclosing_spans(words, text) if free(span)}:
         return sorted(spans)
-    near = {found for text in texts for found in near_spans(words, text, tolerance)}
+    near = {(edits, span) for text in texts for edits, span in near_spans(words, text, tolerance) if free(span)}
     fewest = min((edits for edits, _ in near), default=0)
     return sorted(span for edits, span in near if edits == fewest)
+
+
+def find_answer(words: Sequence[str], answers: Sequence[str]) -> Span | None:
+    """The first place where an answer stands alone, or else the first of the best places."""
+    exact = set(map(squeeze, answers))
+    spans = best_spans(words, answers, ANSWER_TOLERANCE)
+    return min(spans, key=lambda span: squeeze("".join(words[span[0] : span[1] + 1])) not in exact, default=None)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from docxeval.config import Section
 from docxeval.documents.datasets.loading import Words
-from docxeval.documents.datasets.pages import Source
+from docxeval.documents.datasets.pages import Source, open_page
 from docxeval.documents.datasets.splits import rank
 from docxeval.errors import InputError
 
@@ -56,6 +56,7 @@ class OcrStore(Section):
         except sqlite3.DatabaseError:
             row = None
         if row is None:
+            open_page(image)  # a damaged image is the likelier cause, and has its own message
             raise InputError(f"{path} has no words for {page}. The OCR log says why, or else add `--forcerun ocr`.")
         words, boxes, segments = json.loads(row[0])
         return words, [tuple(box) for box in boxes], segments

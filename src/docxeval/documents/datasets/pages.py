@@ -20,7 +20,10 @@ def open_page(image: Source) -> tuple[Image.Image, tuple[int, int]]:
         with TemporaryDirectory() as folder:
             path = Path(folder, "embedded-image")
             path.write_bytes(image)
-            return open_page(path)
+            try:
+                return open_page(path)
+            except InputError as error:  # `reading` names the row, which says more than this file's name
+                raise ValueError(str(error).replace(str(path), "its image")) from error
     with closing(ImageFile(image)) as file:
         if len(file) > 1:
             raise InputError(f"{image} has {len(file)} pages, and a dataset needs one page to a file. Split it.")

@@ -1,5 +1,6 @@
 """Where each public dataset comes from."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from docxeval.config import Section
@@ -8,13 +9,14 @@ from docxeval.config import Section
 class Archive(Section):
     url: str
     md5: str | None = None
+    copy_to: str | None = None  # for a plain file, its place in the dataset
 
 
 class Origin(Section):
     """Archives to unpack, or a Hub dataset to lay out as the makers do. With neither, the user fetches it."""
 
     home: str
-    archives: list[Archive] = []
+    archives: Sequence[Archive] = ()
     hub: str | None = None
 
     @property
@@ -22,6 +24,7 @@ class Origin(Section):
         return bool(self.archives or self.hub)
 
 
+_RVL_CDIP = "https://huggingface.co/datasets/aharley/rvl_cdip/resolve/main/data"
 _DOCLAYNET = "https://codait-cos-dax.s3.us.cloud-object-storage.appdomain.cloud/dax-doclaynet/1.0.0"
 
 ORIGINS = {
@@ -43,7 +46,13 @@ ORIGINS = {
     ),
     "rvl_cdip": Origin(
         home="https://adamharley.com/rvl-cdip/",
-        archives=[Archive(url="https://huggingface.co/datasets/aharley/rvl_cdip/resolve/main/data/rvl-cdip.tar.gz")],
+        archives=[
+            *(
+                Archive(url=f"{_RVL_CDIP}/{name}.txt", copy_to=f"labels/{name}.txt")
+                for name in ("train", "val", "test")
+            ),
+            Archive(url=f"{_RVL_CDIP}/rvl-cdip.tar.gz"),
+        ],
     ),
     "tobacco3482": Origin(
         home="https://www.kaggle.com/datasets/patrickaudriaz/tobacco3482jpg", hub="maveriq/tobacco3482"

@@ -56,16 +56,21 @@ def plan(entries: Iterable[Entry], sampling: Sampling) -> Plan:
     numbers = array("Q")
     for entry in entries:
         group = rank(sampling.seed, "split", entry.group or entry.id)
-        numbers.extend((SPLITS.index(entry.split or "train"), rank(sampling.seed, entry.id), group))
+        split = SPLITS.index(entry.split or "train") if entry.labelled else LEFT_OUT
+        numbers.extend((split, rank(sampling.seed, entry.id), group))
     splits, ranks, groups = np.frombuffer(numbers, np.uint64).reshape(-1, 3).T
     splits = splits.astype(np.int8)
     if repeats := len(ranks) - len(np.unique(ranks)):
         raise ValueError(f"{repeats} documents repeat the id of another. Give each its own.")
 
     notes = []
-    train, validation, test = np.bincount(splits, minlength=3)
+    train, validation, test, unlabelled = np.bincount(splits, minlength=4)
+    if unlabelled == len(splits):
+        raise ValueError("it has no document with a label, tags or answers.")
+    if unlabelled:
+        notes.append(f"{unlabelled} documents have no label, tags or answers, and are left out.")
     if not train or train * TEST_PER_TRAIN < test:
-        splits[:] = TRAIN
+        splits[splits != LEFT_OUT] = TRAIN
         notes.append(
             f"The source's splits ({train} train, {validation} validation, {test} test) leave too little to train on, "
             "so they are pooled and divided anew."

@@ -16,16 +16,20 @@ class Tally:
         self.known_labels = known_labels
         self.documents: Counter[str | None] = Counter()
         self.labels: Counter[str] = Counter()  # documents that have each class or entity type
+        self.trained: set[str] = set()
         self.colour = np.zeros(3)
         self.blank_words = self.wordless = self.answered = self.recognised = 0
 
     def add(self, document: Document, colour: np.ndarray, blank_words: int, recognised: bool) -> None:
         self.documents[document.split] += 1
+        names = set()
         if self.task == "ser":
-            self.labels.update({tag[2:] for tag in document.tags or () if tag != "O"})
-        elif self.task == "cls" and document.label is not None:
-            self.labels[document.label] += 1
+            names = {tag[2:] for tag in document.tags or () if tag != "O"}
+        elif self.task == "cls":
+            names = {str(document.label)}
+        self.labels.update(names)
         if document.split == "train":
+            self.trained |= names
             self.colour += colour
         self.blank_words += blank_words
         self.wordless += not document.words
@@ -49,7 +53,9 @@ class Tally:
 
     def _notes(self) -> list[str]:
         total = self.documents.total()
+        unseen = sorted(self.labels.keys() - self.trained)
         notes = {
+            f"No training document has these labels: {', '.join(unseen)}.": unseen,
             f"{self.blank_words} words with no text are left out.": self.blank_words,
             f"The words of {self.recognised} of {total} documents come from Tesseract.": self.recognised,
             f"{self.wordless} documents have no words, and are kept.": self.wordless,

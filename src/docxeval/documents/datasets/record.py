@@ -1,0 +1,62 @@
+"""One document of a user's own dataset, as a line of documents.jsonl or a row of a `datasets` table."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
+
+from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, Rectangle, box_around
+from docxeval.documents.datasets.pages import page_size
+from docxeval.documents.document import Document
+
+Tag = Annotated[str, Field(pattern=r"^(O|[BI]-.+)$")]
+TAGS = ("tags", "ner_tags", "labels")
+BOX_MARGIN = 1.25  # a box may hang over the page's edge; one far beyond it is in other units
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str | None = Field(None, validation_alias=AliasChoices("id", "questionId", "question_id"))
+    split: str | None = None
+    group: str | None = None
+    words: list[str] | None = Field(None, validation_alias=AliasChoices("words", "tokens"))
+    boxes: list[Rectangle] = Field([], validation_alias=AliasChoices("boxes", "bboxes", "bbox"))
+    box_units: Literal["1000", "pixels", "fraction"] = "1000"
+    segments: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = None
+    label: str | None = None
+    tags: list[Tag] | None = Field(None, validation_alias=AliasChoices(*TAGS))
+    question: str | None = None
+    answers: list[str] | None = None
+
+    @field_validator("split")
+    @classmethod
+    def _known_split(cls, name: str | None) -> str | None:
+        if name is not None and name not in SPLIT_NAMES:
+            raise ValueError(f"'{name}' is not train, validation or test")
+        return name and SPLIT_NAMES[name]
+
+    def entry(self, id: str, place: str, image: Path | bytes, page: str) -> Entry:
+        return Entry(
+            id,
+            self.split,
+            place,
+            partial(self._document, id, image),
+            group=self.group or page,
+            ocr_page=page if self.words is None else None,
+            labelled=any(truth is not None for truth in (self.label, self.tags, self.answers)),
+        )
+
+    def _document(self, id: str, image: Path | bytes) -> Document:
+        if self.words is None and (self.tags or self.boxes):
+            raise ValueError("it has tags or boxes, but no words.")
+        side = 1 if self.box_units == "fraction" else 1000
+        size = page_size(image) if self.box_units == "pixels" else (side, side)
+        if self.box_units == "1000" and self.boxes and 0 < max(map(max, self.boxes)) <= 1:
+            raise ValueError("its boxes run from 0 to 1. Set box_units to fraction.")
+        for box in self.boxes:
+            if max(box[0::2]) > BOX_MARGIN * size[0] or max(box[1::2]) > BOX_MARGIN * size[1]:
+                raise ValueError(f"the box {box} is off a page of {size[0]} x {size[1]}. Is box_units right?")
+        given: dict[str, Any] = self.model_dump(include={"segments", "label", "tags", "question", "answers"})
+        return Document(id, self.words or [], [box_around(box, size) for box in self.boxes], image=image, **given)
