@@ -1,12 +1,14 @@
 """A user's own dataset in Hugging Face `datasets`: a folder from `save_to_disk`, or parquet files."""
 
 import hashlib
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from docxeval.documents.datasets.entry import Entry, reading
+from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, reading, visible
 from docxeval.documents.datasets.record import TAGS, Record
 from docxeval.errors import InputError
 
@@ -29,9 +31,13 @@ def tables(root: Path) -> dict[str, Any]:
     with loading(root):
         if (root / "dataset_dict.json").exists() or (root / "state.json").exists():
             loaded = datasets.load_from_disk(str(root))
-        else:
-            loaded = datasets.load_dataset("parquet", data_dir=str(root))  # it tells splits by the files' names
-    return loaded if isinstance(loaded, dict) else {"train": loaded}
+            return loaded if isinstance(loaded, dict) else {"train": loaded}
+        # Not load_dataset("parquet"), which reports each use to the Hub.
+        files = defaultdict(list)
+        for path in visible(root, "**/*.parquet"):
+            names = re.findall("[a-z]+", str(path.relative_to(root)).lower())
+            files[next((SPLIT_NAMES[name] for name in names if name in SPLIT_NAMES), "train")].append(str(path))
+        return {split: datasets.Dataset.from_parquet(paths) for split, paths in files.items()}
 
 
 def rows(table: Any, source: Path | str) -> Iterator[dict[str, Any]]:

@@ -20,8 +20,8 @@ def entries(root: Path) -> Iterator[Entry]:
     for path in visible(root, "labels/*.txt"):
         for place, line in lines(path) if path.stem in SPLIT_NAMES else ():
             name, _, number = line.rpartition(" ")  # file names repeat, so the whole path is the id
-            if not name or number not in CLASSES:
-                raise InputError(f"{place} is not a path and a class from 0 to 15.")
+            if name[:1] in ("", "/") or number not in CLASSES:
+                raise InputError(f"{place} is not a path under images/ and a class from 0 to 15.")
             yield Entry(name, SPLIT_NAMES[path.stem], place, partial(load, root, name, number), ocr_page=name)
 
 

@@ -60,6 +60,6 @@ class Tally:
             f"The words of {self.recognised} of {total} documents come from Tesseract.": self.recognised,
             f"{self.wordless} documents have no words, and are kept.": self.wordless,
             f"An answer was found among the page's words for {self.answered} of {total} questions. "
-            "The others are left out of training only.": self.task == "qa",
+            "A question without one is left out of training only.": self.task == "qa",
         }
         return [note for note, applies in notes.items() if applies]
