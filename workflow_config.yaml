@@ -22,6 +22,8 @@ presets:
     max_targets: null  # explain a seeded sample of each page's targets, weighted so that means stay unbiased
     precision: auto  # of matrix products; auto is float32 on a CPU and guarded float16 on a GPU
     batch_tokens: null  # tokens per batch when explaining; null chooses by device. It changes no result
+    threads: 4  # of a job that runs a model, at most
+    memory_mb: 16000  # that such a job asks a scheduler for
     timings: true  # time the methods and metrics, with the device to themselves
 
     # Keys: task, format, path, validation_share, test_share, max_documents, ocr_shards, ocr_lang, explain, shard_size.
@@ -113,6 +115,8 @@ presets:
     window: 128
     image_size: 112
     max_targets: 3
+    threads: 8
+    memory_mb: 4000
     timings: false
     dataset_settings:
       funsd: &few {explain: 10, shard_size: 10, max_documents: {train: 200, validation: 40, test: 60}}
@@ -144,6 +148,8 @@ presets:
     window: 64
     image_size: 64
     max_targets: 6
+    threads: 1
+    memory_mb: 1500
     method_settings:
       integrated_gradients: {steps: 16}
       gradient_shap: {samples: 16}

@@ -114,6 +114,8 @@ class Settings(Section):
     max_targets: PositiveInt | None
     precision: Precision
     batch_tokens: PositiveInt | None
+    threads: PositiveInt
+    memory_mb: PositiveInt
     timings: bool
     dataset_settings: dict[Name, DatasetSettings]
     model_settings: dict[Name, ModelSettings]
@@ -158,9 +160,18 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def _defaults() -> dict[str, Any]:
+    return yaml.safe_load((WORKFLOW / "workflow_config.yaml").read_bytes())
+
+
+def stated_preset() -> str | None:
+    """The preset that workflow_config.yaml names, if it has been edited to name one."""
+    return _defaults()["preset"]
+
+
 def load(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
     """Lay the preset over `paper`, and the user's changes over both."""
-    own = merge(yaml.safe_load((WORKFLOW / "workflow_config.yaml").read_bytes()), changes or {})
+    own = merge(_defaults(), changes or {})
     presets = own.pop("presets")
     check_names("preset", [preset], presets)
     values = merge(merge(presets["paper"], presets[preset]), own) | {"preset": preset}

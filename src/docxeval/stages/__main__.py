@@ -24,6 +24,7 @@ def main() -> None:
     for handler in logging.StreamHandler(), logging.FileHandler(options.log, encoding="utf-8"):
         handler.setFormatter(logging.Formatter(f"%(asctime)s {options.stage}: %(message)s", "%H:%M:%S"))
         log.addHandler(handler)
+    options.arguments.pop("version")  # it is there for Snakemake to compare
     try:
         validate_call(importlib.import_module(f"docxeval.stages.{options.stage}").run)(**options.arguments)
     except Exception as error:

@@ -1,0 +1,64 @@
+"""Attribute and score shards of documents. Finished documents are kept under parts/, which is no rule's output."""
+
+
+rule attribute:
+    input:
+        ROOT / "models/{dataset}/{model}",
+    output:
+        WORK / "attribute/{shard}.json",
+    params:
+        job=lambda w: job("attribute", shard=plan.shard(w.dataset, w.model, int(w.shard))),
+    log:
+        ROOT / "logs/attribute/{dataset}/{model}/{shard}.log",
+    threads: settings.threads
+    resources:
+        gpu=1,
+        mem_mb=settings.memory_mb,
+        runtime=120,
+    shell:
+        STAGE
+
+
+rule evaluate:
+    input:
+        WORK / "attribute/{shard}.json",
+    output:
+        WORK / "evaluate/{shard}.parquet",
+        WORK / "evaluate/{shard}.json",
+    params:
+        job=lambda w: job(
+            "evaluate",
+            shard=plan.shard(w.dataset, w.model, int(w.shard)),
+            probes=settings.probes,
+            metrics=settings.metrics,
+            metric_files=plan.metric_files,
+            scoring=settings.scoring,
+        ),
+    log:
+        ROOT / "logs/evaluate/{dataset}/{model}/{shard}.log",
+    threads: settings.threads
+    resources:
+        gpu=1,
+        mem_mb=settings.memory_mb,
+        runtime=360,
+    shell:
+        STAGE
+
+
+# A GPU's lock keeps other jobs off it. To have a CPU to itself, a job must hold every core.
+rule timings:
+    input:
+        ROOT / "models/{dataset}/{model}",
+    output:
+        ROOT / "timings/{dataset}/{model}.parquet",
+    params:
+        job=lambda w: job("timings", **plan.timing(w.dataset, w.model)),
+    log:
+        ROOT / "logs/timings/{dataset}/{model}.log",
+    threads: settings.threads if has_gpu() else max(workflow.resource_settings.cores or 0, 1)
+    resources:
+        gpu=1,
+        mem_mb=settings.memory_mb,
+        runtime=120,
+    shell:
+        STAGE

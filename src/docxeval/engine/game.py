@@ -1,0 +1,182 @@
+"""A window, a model and a baseline as one function: from masks or inputs to all K targets."""
+
+import copy
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from docxeval.engine.attribution import Pool
+from docxeval.engine.baselines import baseline, chosen_baselines
+from docxeval.engine.features import Features
+from docxeval.engine.rules import Plain
+from docxeval.engine.targets import Targets
+from docxeval.models.tasks import Decision
+from docxeval.models.windows import Window
+from docxeval.seeds import generator
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Inputs = Callable[[slice], dict[str, Tensor]]  # builds one batch
+
+
+class Game:
+    """Masks are boolean, True for what is kept. Results are float64 on the CPU; x and baseline are on the device."""
+
+    def __init__(
+        self,
+        features: Features,
+        decisions: Sequence[Decision],
+        seed: int = 0,
+        *,
+        log_odds: bool = False,
+        pool: Pool | None = None,
+        references: Callable[[int], Sequence[Window]] = lambda count: (),
+    ) -> None:
+        self.features, self.network, self.groups = features, features.network, features.groups
+        self.decisions, self.targets = list(decisions), Targets(features, decisions, log_odds)
+        self.n_groups, self.n_targets, self.n_atoms = len(self.groups), len(decisions), len(features.group_of_atom)
+        self.x, self.baseline = features.x, baseline(features, chosen_baselines(features), seed)
+        self.bias = self.network.architecture.bias(features.boxes)
+        self.seed, self.pool, self.references = seed, pool or Pool(features), references
+        self.draw: int | None = None  # which noisy copy this is
+        self.passes = 0.0  # forward and backward, of one input each
+        self._memo: dict[object, tuple[Any, float]] = {}
+
+    def replace(self, **changes: Any) -> "Game":
+        """The same game with another `x`, `baseline`, `bias`, `pool` or `draw`."""
+        other = copy.copy(self)
+        vars(other).update(changes, passes=0.0, _memo={})
+        return other
+
+    def random(self, *purpose: object) -> np.random.Generator:
+        """A generator that depends on the seed, the document and its purpose alone."""
+        return generator(self.seed, self.features.window.document.id, *purpose)
+
+    def once(self, name: object, compute: Callable[[], T]) -> T:
+        """Share a result between methods. Each is charged its passes, so that costs do not depend on the order."""
+        before = self.passes
+        if name not in self._memo:
+            self._memo[name] = compute(), self.passes - before
+        result, cost = self._memo[name]
+        self.passes = before + cost
+        return result
+
+    @property
+    def batch_size(self) -> int:
+        return max(1, self.network.batch_tokens // self.features.length)
+
+    def batches(self, count: int) -> Iterator[slice]:
+        """Near-equal runs, so that the last is not a small one."""
+        parts = -(-count // self.batch_size)
+        return (slice(i * count // parts, (i + 1) * count // parts) for i in range(parts))
+
+    def odds(self, parts: dict[str, Tensor], which: Tensor, precision: str, rule: Plain | None = None) -> Tensor:
+        """One pass: the (batch, k, W) log-odds of the (batch, k) targets."""
+        encoder = self.network.encoder(precision)
+        logits = encoder(self.features.enter(parts), self.bias, self.targets.rows(which), rule or Plain())
+        return self.targets.odds(logits, which)
+
+    def _intact_odds(self, precision: str) -> Tensor:
+        if (key := ("intact", precision)) not in self._memo:
+            self._memo[key] = self.odds(self.features.split(self.x[None]), self.targets.every[None], precision)[0], 0
+        return self._memo[key][0]
+
+    @property
+    def intact(self) -> Tensor:
+        """f(x), as (K,)."""
+        return self.targets.value(self._intact_odds(self.network.fine), self.targets.every).cpu()
+
+    @property
+    def total(self) -> Tensor:
+        """f(x) - f(b), as (K,)."""
+        return self.once("total", lambda: self.drop_at(self.baseline[None])[0])
+
+    @torch.no_grad()
+    def _drops(self, inputs: Inputs, which: Tensor, precision: str) -> Tensor:
+        """f(x) - f for each input's row of targets. Nothing in the loop waits for the device."""
+        which, intact = which.to(self.x.device), self._intact_odds(precision)
+        drops = torch.empty(which.shape, dtype=torch.float64, device=self.x.device)
+        for batch in self.batches(len(which)):
+            drops[batch] = self.targets.drop(intact, self.odds(inputs(batch), which[batch], precision), which[batch])
+        self.passes += len(which)
+        if precision != "float32" and not drops.isfinite().all():
+            log.warning("%s overflowed; repeating in float32", precision)
+            return self._drops(inputs, which, "float32")
+        return drops.cpu()
+
+    def _masked(self, keep: Tensor, which: Tensor, fast: bool, atoms: bool = False) -> Tensor:
+        keep = keep.to(self.x.device)
+        columns = slice(None) if atoms else self.features.group_of_atom.to(self.x.device)
+        precision = self.network.fast if fast else self.network.fine
+        return self._drops(lambda b: self.features.mix(keep[b][:, columns], self.x, self.baseline), which, precision)
+
+    def drop(self, keep: Tensor | np.ndarray, *, fast: bool = False) -> Tensor:
+        """f(x) - f(masked), as (M, K), for (M, N) masks of groups. Equal masks run once.
+
+        `fast` allows reduced precision, for masks that remove enough to dwarf its rounding.
+        """
+        distinct, inverse = _distinct(torch.as_tensor(keep))
+        drops = torch.zeros(len(distinct), self.n_targets, dtype=torch.float64)
+        empty, partial = ~distinct.any(1), distinct.any(1) & ~distinct.all(1)
+        if empty.any():
+            drops[empty] = self.total
+        drops[partial] = self._masked(distinct[partial], self.targets.every.expand(int(partial.sum()), -1), fast)
+        return drops[inverse]
+
+    def value(self, keep: Tensor | np.ndarray, *, fast: bool = False) -> Tensor:
+        """f(masked), as (M, K)."""
+        return self.intact - self.drop(keep, fast=fast)
+
+    def drop_atoms(self, keep: Tensor) -> Tensor:
+        """As `drop`, for (M, A) masks of atoms."""
+        return self._masked(keep, self.targets.every.expand(len(keep), -1), fast=False, atoms=True)
+
+    def drop_each(self, keep: Tensor | np.ndarray, target: Tensor | np.ndarray, *, fast: bool = False) -> Tensor:
+        """As `drop`, where each mask is for one target alone: (M,). Only that target's last layer is computed."""
+        target = torch.as_tensor(target)
+        distinct, inverse = _distinct(torch.as_tensor(keep))
+        owner = torch.empty(len(distinct), dtype=torch.long).scatter_(0, inverse, target)
+        shared = distinct.all(1) | ~distinct.any(1)
+        shared[inverse[owner[inverse] != target]] = True
+        drops = torch.empty(len(distinct), self.n_targets, dtype=torch.float64)
+        drops[shared] = self.drop(distinct[shared], fast=fast)
+        drops[~shared] = self._masked(distinct[~shared], owner[~shared, None], fast)
+        return drops[inverse, target]
+
+    def drop_at(self, points: Tensor, *, fast: bool = False) -> Tensor:
+        """f(x) - f at (M, V) raw inputs, as (M, K)."""
+        precision = self.network.fast if fast else self.network.fine
+        which = self.targets.every.expand(len(points), -1)
+        return self._drops(lambda batch: self.features.split(points[batch]), which, precision)
+
+    def forward(self, points: Tensor) -> Tensor:
+        """f at (M, V) raw inputs, differentiable and on the device, for other libraries' methods."""
+        self.passes += len(points) * (2 if points.requires_grad else 1)
+        which = self.targets.every.expand(len(points), -1)
+        return self.targets.value(self.odds(self.features.split(points), which, "float32"), which)
+
+    @torch.no_grad()
+    def attention(self) -> list[Tensor]:
+        """Each layer's attention, averaged over heads: (sequence, sequence), and for the last, each target's row."""
+
+        def compute() -> list[Tensor]:
+            maps: list[Tensor] = []
+            states, rows = self.features.enter(self.features.split(self.x[None])), self.targets.tokens.view(1, -1)
+            self.network.encoder(self.network.fine)(states, self.bias, rows, Plain(), maps)
+            self.passes += 1
+            *lower, last = (layer[0].double() for layer in maps)
+            return [*lower, (self.targets.shares[..., None] * last.unflatten(0, self.targets.tokens.shape)).sum(1)]
+
+        return self.once("attention", compute)
+
+
+def _distinct(keep: Tensor) -> tuple[Tensor, Tensor]:
+    """The different rows of a mask, and which of them each row is."""
+    bits = np.ascontiguousarray(np.packbits(keep.numpy(), axis=1))
+    _, first, inverse = np.unique(bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    return keep[first], torch.from_numpy(inverse)

@@ -1,0 +1,57 @@
+"""Matrix products with frozen weights, by the fastest route that the device and precision have."""
+
+import platform
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# What each precision multiplies in. `split` writes a float32 input as the sum of two float16 ones, which keeps
+# small differences between inputs at a third of float32's cost on tensor cores. It has no backward pass.
+DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16, "split": torch.float32}
+
+# torch's default on x86 is MKL, which oneDNN with packed weights beats, on AMD processors twofold.
+ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def halves(x: Tensor) -> Tensor:
+    """Two float16 tensors, side by side, that add up to x. Masking the bits cannot be optimised away."""
+    high = (x.view(torch.int32) & -8192).view(torch.float32)
+    return torch.cat([high.half(), (x - high).half()], -1)
+
+
+class Linear:
+    """x @ weight.T + bias, differentiable in x alone."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
+        self.source, self.precision, dtype = weight.detach(), precision, DTYPES[precision]
+        self.bias = None if bias is None else bias.detach().to(dtype)
+        self.packed = ONEDNN and weight.device.type == "cpu" and precision == "float32"
+        if self.packed:
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.source.contiguous(), None)
+        else:
+            self.weight = self.source.half().repeat(1, 2) if precision == "split" else self.source.to(dtype)
+
+    @cached_property
+    def transposed(self) -> "Linear":
+        return Linear(self.source.T, None, self.precision)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self.packed:
+            return _Packed.apply(x, self)
+        if self.precision == "split":
+            product = torch.mm(halves(x.flatten(0, -2)), self.weight.T, out_dtype=torch.float32)
+            return (product if self.bias is None else product + self.bias).unflatten(0, x.shape[:-1])
+        return torch.nn.functional.linear(x.to(self.weight.dtype), self.weight, self.bias)
+
+
+class _Packed(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, linear: Linear) -> Tensor:
+        context.linear = linear
+        return torch.ops.mkldnn._linear_pointwise(x, linear.weight, linear.bias, "none", [], "")
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return context.linear.transposed(gradients[0]), None

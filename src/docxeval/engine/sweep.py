@@ -1,0 +1,63 @@
+"""Section 3.3: choose the baselines that hurt the task least when they replace random groups."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+
+from docxeval.config import SweepSettings
+from docxeval.documents.document import Document
+from docxeval.engine.baselines import CANDIDATES, baseline
+from docxeval.engine.explainer import logits
+from docxeval.engine.features import Features
+from docxeval.engine.network import Network
+from docxeval.models.tasks import score
+from docxeval.seeds import generator
+
+
+def combinations(modalities: tuple[str, ...]) -> list[dict[str, str]]:
+    return [dict(zip(modalities, names, strict=True)) for names in product(*(CANDIDATES[m] for m in modalities))]
+
+
+def tally_document(network: Network, document: Document, settings: SweepSettings, seed: int) -> np.ndarray:
+    """The task's tallies: for the intact page, then for each combination, fraction and repeat."""
+    checkpoint = network.checkpoint
+    windows, outputs = checkpoint.windows(document), []
+    for number, window in enumerate(windows):
+        features = Features(network, window)
+        count, bias = len(features.groups), network.architecture.bias(features.boxes)
+        masks = [  # the same for every combination, so that they are compared in pairs
+            generator(seed, document.id, "sweep", number, fraction, repeat).permutation(count)
+            >= round(fraction * count)
+            for fraction in settings.fractions
+            for repeat in range(settings.repeats)
+        ]
+        keep = torch.from_numpy(np.array(masks))[:, features.group_of_atom].to(network.device)
+        found = [logits(features, features.split(features.x[None]), bias, network.fast)]
+        for choices in combinations(network.architecture.modalities):
+            removed = baseline(features, choices, seed)
+            for batch in keep.split(max(1, network.batch_tokens // features.length)):
+                found.append(logits(features, features.mix(batch, features.x, removed), bias, network.fast))
+        outputs.append(np.concatenate(found))
+    task = checkpoint.task
+    return np.array([task.tally(document, task.predict(windows, rows)) for rows in zip(*outputs, strict=True)])
+
+
+def choose(
+    tallies: list[np.ndarray], modalities: tuple[str, ...], settings: SweepSettings
+) -> tuple[dict[str, str], list[dict[str, Any]]]:
+    """Each modality's baseline, and every candidate's change in score by fraction (Eq. 4 and 5)."""
+    scores = score(np.array(tallies))
+    shape = [len(CANDIDATES[modality]) for modality in modalities]
+    changes = (scores[1:] - scores[0]).reshape(*shape, len(settings.fractions), settings.repeats).mean(-1)
+    chosen, table = {}, []
+    for axis, modality in enumerate(modalities):
+        marginal = np.moveaxis(changes, axis, 0).reshape(shape[axis], -1, len(settings.fractions)).mean(1)
+        chosen[modality] = CANDIDATES[modality][marginal.mean(1).round(12).argmax()]  # a tie goes to the first
+        table += [
+            {"modality": modality, "candidate": candidate, "fraction": fraction, "change": float(change)}
+            for candidate, row in zip(CANDIDATES[modality], marginal, strict=True)
+            for fraction, change in zip(settings.fractions, row, strict=True)
+        ]
+    return chosen, table

@@ -1,0 +1,156 @@
+"""Score methods on one document, running the model only for what has not been recorded yet."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from docxeval.config import MetricSettings, ProbeSettings
+from docxeval.engine.game import Game
+from docxeval.errors import InputError
+from docxeval.methods import attribute
+from docxeval.metrics.registry import Metric
+from docxeval.page import Target
+from docxeval.plugins import MethodSpec
+from docxeval.probes import curves, noise, removals
+from docxeval.records import Entry, Records, groups_of, pack, unpack
+from docxeval.seeds import digest
+
+Noise = tuple[int, float]  # the draws and deviation of `infid`, which raw attributions are projected on
+
+
+def describe(game: Game | None) -> Entry:
+    """The words, groups and targets of a game."""
+    if game is None:
+        return pack({"targets": []})
+    window, intact, total = game.features.window, game.intact.numpy(), game.total.numpy()
+    targets = [
+        asdict(Target(decision.label, decision.words, float(f), float(f - drop), decision.weight, decision.correct))
+        for decision, f, drop in zip(game.decisions, intact, total, strict=True)
+    ]
+    page = {"id": window.document.id, "words": window.words, "boxes": window.document.boxes, "targets": targets}
+    return pack(page) | asdict(game.groups) | {"intact": intact, "total": total}
+
+
+def key_of(kind: str, *determinants: object) -> str:
+    return f"{kind}-{digest(*determinants)}"
+
+
+def page_keys(methods: Mapping[str, MethodSpec], noise: Noise, probes: ProbeSettings) -> dict[str, Any]:
+    """The entries that `records.assemble` makes a Page of."""
+    return {
+        "attributions": {name: key_of("attribution", spec.key, noise) for name, spec in methods.items()},
+        "curves": {name: key_of("curves", spec.key, probes.curve_steps) for name, spec in methods.items()},
+        "shuffled": key_of("shuffled", probes.curve_steps, probes.random_orders),
+        "extras": {},
+    }
+
+
+class Recorder:
+    """One document's records. The game is made, and so the model loaded, when an entry is first missing."""
+
+    def __init__(self, play: Callable[[], Game | None], noise: Noise, records: Records | None = None) -> None:
+        self.play, self.noise = play, noise
+        self.records = {} if records is None else records
+        if "page" not in self.records:
+            self.records["page"] = describe(self.game)
+        targets = [Target(**target) for target in unpack(self.records["page"])["targets"]]
+        self.empty = not targets  # as when a text model gets no words
+        self.targets = targets or [Target("", [], np.nan, np.nan)]  # it still counts, as undefined
+
+    @cached_property
+    def game(self) -> Game | None:
+        return self.play()
+
+    def record(self, key: str, compute: Callable[[Game], Entry]) -> Entry:
+        if key not in self.records:
+            game = self.game
+            assert game is not None, "an empty page has no entries"
+            self.records[key] = game.network.patiently(lambda: compute(game))
+        return self.records[key]
+
+    def key(self, spec: MethodSpec) -> str:
+        return key_of("attribution", spec.key, self.noise)
+
+    def attribution(self, spec: MethodSpec) -> Entry:
+        def compute(game: Game) -> Entry:
+            before, result = game.passes, attribute(game, spec)
+            arrays = {"sums": result.sums, "projections": result.projections, "passes": game.passes - before}
+            return {name: torch.as_tensor(array).numpy() for name, array in arrays.items()}
+
+        return self.record(self.key(spec), compute)
+
+    def score(
+        self, spec: MethodSpec, metrics: Mapping[str, Metric], probes: ProbeSettings, settings: MetricSettings
+    ) -> dict[str, np.ndarray]:
+        """Each metric's value for each target."""
+        if self.empty:
+            return dict.fromkeys(metrics, np.array([np.nan]))
+        evidence = RecordedEvidence(self, spec, probes, settings)
+        values = {name: np.asarray(metric.formula(evidence), dtype=float) for name, metric in metrics.items()}
+        for name, value in values.items():
+            if value.shape != evidence.intact.shape:
+                raise InputError(f"The metric {name} must return one value per target, not the shape {value.shape}.")
+        return values
+
+
+class RecordedEvidence:
+    """The metrics' view of a recorder, for one method; `metrics.evidence.Evidence` says what each part is."""
+
+    def __init__(self, recorder: Recorder, spec: MethodSpec, probes: ProbeSettings, settings: MetricSettings) -> None:
+        self.recorder, self.record, self.probes, self.spec = recorder, recorder.record, probes, spec
+        self.keys = page_keys({"own": spec}, recorder.noise, probes)
+        self.settings, self.effect_threshold = settings, probes.effect_threshold
+        page, attribution = recorder.records["page"], recorder.attribution(spec)
+        self.groups, self.intact, self.total = groups_of(recorder.records), page["intact"], page["total"]
+        self.sums, self.projections = attribution["sums"], attribution["projections"]
+        self.scores = self.groups.weighted(self.sums)
+
+    def _array(self, key: str, compute: Callable[[Game], np.ndarray], name: str = "drops") -> np.ndarray:
+        return self.record(key, lambda game: {name: compute(game)})[name]
+
+    def _curves(self) -> Entry:
+        key = self.keys["curves"]["own"]
+        return self.record(key, lambda game: curves.ordered(game, self.scores, self.probes.curve_steps))
+
+    def descending(self) -> np.ndarray:
+        return self._curves()["descending"]
+
+    def ascending(self) -> np.ndarray:
+        return self._curves()["ascending"]
+
+    def shuffled(self) -> np.ndarray:
+        steps, orders = self.probes.curve_steps, self.probes.random_orders
+        return self._array(self.keys["shuffled"], lambda game: curves.shuffled(game, steps, orders))
+
+    def removable(self) -> np.ndarray:
+        known = self.recorder.records.get(self.keys["curves"]["own"], {}).get("ascending")
+        options = self.probes.curve_steps, self.effect_threshold
+        key = key_of("removable", self.spec.key, *options)
+        return self._array(key, lambda game: curves.removable(game, self.scores, known, *options), "count")
+
+    def singles(self) -> np.ndarray:
+        return self.recorder.attribution(MethodSpec(use="feature_ablation"))["sums"]
+
+    def chunks(self) -> tuple[np.ndarray, np.ndarray]:
+        count = self.probes.chunks
+        if count >= len(self.groups):
+            return np.eye(len(self.groups), dtype=bool), self.singles()
+        entry = self.record(key_of("chunks", count), lambda game: removals.chunks(game, count))
+        return entry["removed"], entry["drops"]
+
+    def subsets(self, percent: int) -> tuple[np.ndarray, np.ndarray]:
+        count = self.probes.subsets
+        entry = self.record(key_of("subsets", percent, count), lambda game: removals.subsets(game, percent, count))
+        return entry["removed"], entry["drops"]
+
+    def noise_drops(self) -> np.ndarray:
+        return self._array(key_of("noise", self.recorder.noise), noise.noise_drops)
+
+    def sensitivity(self) -> np.ndarray:
+        options = self.probes.sensitivity_draws, self.probes.sensitivity_radius
+        key = key_of("sensitivity", self.spec.key, *options)
+        return self._array(key, lambda game: noise.sensitivity(game, self.spec, self.sums, *options), "changes")

@@ -1,0 +1,77 @@
+"""Captum's methods on a game, one target at a time."""
+
+import inspect
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from docxeval.engine.attribution import Attribution
+from docxeval.engine.features import from_cells, to_cells
+from docxeval.engine.game import Game
+from docxeval.errors import InputError
+
+
+class CaptumModel(torch.nn.Module):
+    """A game as Captum expects it: a tensor per modality, (batch, tokens, width) or (batch, 3, side, side)."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__()
+        self.game, self.modalities = game, list(game.features.shapes)
+
+    def shaped(self, values: Tensor) -> tuple[Tensor, ...]:
+        parts = self.game.features.split(values[None])
+        return tuple(from_cells(part) if name == "image" else part.clone() for name, part in parts.items())
+
+    def flat(self, inputs: tuple[Tensor, ...]) -> Tensor:
+        parts = zip(self.modalities, inputs, strict=True)
+        return torch.cat([(to_cells(part) if name == "image" else part).flatten(1) for name, part in parts], 1)
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.game.forward(self.flat(inputs)).float()
+
+
+def run_captum(kind: Any, game: Game, **options: Any) -> Attribution:
+    """Offer the method our baseline, groups, windows and batch size, wherever it takes them."""
+    model, features = CaptumModel(game), game.features
+    method, inputs = kind(model), model.shaped(game.x)
+    group_of_value = features.group_of_atom.repeat_interleave(features.atom_width).to(game.x.device)
+    windows = tuple((3, 16, 16) if part.dim() == 4 else (min(8, part.shape[1]), part.shape[2]) for part in inputs)
+    offered = {
+        "baselines": model.shaped(game.baseline),
+        "feature_mask": model.shaped(group_of_value),
+        "sliding_window_shapes": windows,
+        "strides": tuple((3, 8, 8) if len(window) == 3 else (4, window[1]) for window in windows),
+        "perturbations_per_eval": game.batch_size,
+        "internal_batch_size": game.batch_size,
+    }
+    accepted = inspect.signature(method.attribute).parameters
+    options = {key: value for key, value in offered.items() if key in accepted} | options
+
+    sums, projections = [], []
+    for target in range(game.n_targets):
+        seed = int(game.random("captum", kind.__name__).integers(2**32))
+        torch.manual_seed(seed)  # Captum draws from both global generators
+        np.random.seed(seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Input Tensor|Setting forward")  # Captum describing its normal work
+            scores = model.flat(method.attribute(inputs, target=target, **options)).detach()
+        if "feature_mask" in options:  # Captum repeats a group's score on each of its values
+            scores = scores / group_of_value.bincount()[group_of_value]
+        pooled = game.pool.values(scores)
+        sums.append(pooled.sums)
+        projections.append(torch.as_tensor(pooled.projections))
+    return Attribution(torch.cat(sums), torch.cat(projections))
+
+
+def captum_method(name: str, game: Game, **options: Any) -> Attribution:
+    """A class of `captum.attr` by name. One that hooks modules would find none here, so it is refused."""
+    import captum.attr
+
+    kind = getattr(captum.attr, name, None)
+    parameters = list(inspect.signature(kind).parameters) if inspect.isclass(kind) else []
+    if parameters[:1] != ["forward_func"] or "layer" in parameters:
+        raise InputError(f"captum.attr.{name} does not fit: only a method built from a forward function alone does.")
+    return run_captum(kind, game, **options)

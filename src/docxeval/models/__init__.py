@@ -1,0 +1,1 @@
+"""The transformers models: where each modality enters, the three tasks, and fine-tuning."""

@@ -1,0 +1,182 @@
+"""One adapter per architecture: where each modality enters a transformers model, and where its weights are."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+Activation = Callable[[Tensor], Tensor]
+
+
+class Block(NamedTuple):
+    """One stream's modules in a post-norm transformer layer."""
+
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+    mix: nn.Linear
+    attention_norm: nn.LayerNorm
+    up: nn.Linear
+    activation: Activation
+    down: nn.Linear
+    output_norm: nn.LayerNorm
+
+
+class Head(NamedTuple):
+    """A linear layer, after a hidden one on some architectures and tasks."""
+
+    hidden: tuple[nn.Linear, Activation] | None
+    output: nn.Linear
+
+
+def _block(layer: PreTrainedModel, prefix: str = "") -> Block:
+    projections = (getattr(layer.attention.self, prefix + name) for name in ("query", "key", "value"))
+    mix, down = getattr(layer.attention, prefix + "output"), getattr(layer, prefix + "output")
+    up = getattr(layer, prefix + "intermediate")
+    return Block._make(
+        (*projections, mix.dense, mix.LayerNorm, up.dense, up.intermediate_act_fn, down.dense, down.LayerNorm)
+    )
+
+
+def _box_embeddings(tables: PreTrainedModel, boxes: Tensor) -> list[Tensor]:
+    left, top, right, bottom = boxes.unbind(-1)
+    x, y = tables.x_position_embeddings, tables.y_position_embeddings
+    height, width = tables.h_position_embeddings(bottom - top), tables.w_position_embeddings(right - left)
+    return [x(left), y(top), x(right), y(bottom), height, width]
+
+
+class Bert:
+    """Text and position embeddings are added and normalised. The other architectures say how they differ."""
+
+    modalities: tuple[str, ...] = ("text", "position")
+    attended: tuple[str, ...] = ("text",)  # the modalities that a token's attention is credited to
+    counts_from_padding = False  # whether positions start just after the pad index, as in RoBERTa
+    separator_box = (0, 0, 0, 0)
+
+    def __init__(self, model: PreTrainedModel) -> None:
+        self.model, self.base, self.config = model, model.base_model, model.config
+        self.first_position: int = self.config.pad_token_id + 1 if self.counts_from_padding else 0
+
+    def text(self, ids: Tensor) -> Tensor:
+        return self.base.embeddings.word_embeddings(ids)
+
+    def position(self, positions: Tensor) -> Tensor:
+        return self.base.embeddings.position_embeddings(positions)
+
+    def layout(self, boxes: Tensor) -> Tensor:
+        return torch.cat(_box_embeddings(self.base.embeddings, boxes), -1)
+
+    def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
+        """Turn modalities into the (batch, tokens, width) input of the first layer, for each stream."""
+        embeddings = self.base.embeddings
+        total = inputs["text"] + embeddings.token_type_embeddings(types) + inputs["position"]
+        return [embeddings.LayerNorm(total + inputs["layout"] if "layout" in inputs else total)]
+
+    def bias(self, boxes: Tensor) -> Tensor | None:
+        """What is added to every layer's (1, heads, tokens, tokens) attention scores."""
+        return None
+
+    def layers(self) -> list[list[Block]]:
+        return [[_block(layer)] for layer in self.base.encoder.layer]
+
+    def head(self, task: str) -> Head:
+        output = self.model.qa_outputs if task == "qa" else self.model.classifier
+        if not isinstance(output, nn.Linear):
+            return Head((output.dense, torch.tanh), output.out_proj)
+        return Head(self.pooler() if task == "cls" else None, output)
+
+    def pooler(self) -> tuple[nn.Linear, Activation]:
+        return self.base.pooler.dense, torch.tanh
+
+
+class Roberta(Bert):
+    counts_from_padding = True
+
+
+class DistilBert(Bert):
+    """No token types, and other names for the same modules."""
+
+    def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
+        return [self.base.embeddings.LayerNorm(inputs["text"] + inputs["position"])]
+
+    def layers(self) -> list[list[Block]]:
+        def block(layer: PreTrainedModel) -> Block:
+            attention, ffn = layer.attention, layer.ffn
+            first = attention.q_lin, attention.k_lin, attention.v_lin, attention.out_lin, layer.sa_layer_norm
+            return Block(*first, ffn.lin1, ffn.activation, ffn.lin2, layer.output_layer_norm)
+
+        return [[block(layer)] for layer in self.base.transformer.layer]
+
+    def pooler(self) -> tuple[nn.Linear, Activation]:
+        return self.model.pre_classifier, torch.relu
+
+
+class LayoutLM(Bert):
+    """Six full-width box embeddings join the sum."""
+
+    modalities = ("text", "position", "layout")
+    separator_box = (1000, 1000, 1000, 1000)
+
+    def layout(self, boxes: Tensor) -> Tensor:
+        return torch.stack(_box_embeddings(self.base.embeddings, boxes)).sum(0)
+
+
+class Lilt(Roberta):
+    """A narrow second stream carries layout. Position holds both streams' embeddings, side by side."""
+
+    modalities = ("text", "position", "layout")
+    attended = ("text", "layout")
+
+    def position(self, positions: Tensor) -> Tensor:
+        second = self.base.layout_embeddings.box_position_embeddings(positions)
+        return torch.cat([super().position(positions), second], -1)
+
+    def layout(self, boxes: Tensor) -> Tensor:
+        return torch.cat(_box_embeddings(self.base.layout_embeddings, boxes), -1)
+
+    def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
+        first, second = inputs["position"].tensor_split([self.config.hidden_size], -1)
+        stream = self.base.layout_embeddings
+        layout = stream.LayerNorm(stream.box_linear_embeddings(inputs["layout"]) + second)
+        return [*super().enter({"text": inputs["text"], "position": first}, types), layout]
+
+    def layers(self) -> list[list[Block]]:
+        return [[_block(layer), _block(layer, "layout_")] for layer in self.base.encoder.layer]
+
+
+class LayoutLMv3(Roberta):
+    """Image patches follow the text as tokens, and attention is biased by relative order and position."""
+
+    modalities = ("text", "position", "layout", "image")
+
+    def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
+        base, side, patch = self.base, self.base.size, self.config.patch_size
+        # The convolution as a matrix product, which unlike cuDNN stays in true float32.
+        patches = inputs["image"].view(-1, 3, side, patch, side, patch).permute(0, 2, 4, 1, 3, 5)
+        projection = base.patch_embed.proj
+        visual = nn.functional.linear(patches.flatten(3).flatten(1, 2), projection.weight.flatten(1), projection.bias)
+        visual = base.norm(torch.cat([base.cls_token.expand(len(visual), -1, -1), visual], 1) + base.pos_embed)
+        return [base.LayerNorm(torch.cat([*super().enter(inputs, types), visual], 1))]
+
+    def bias(self, boxes: Tensor) -> Tensor | None:
+        if not self.config.has_relative_attention_bias:
+            return None
+        encoder, visual = self.base.encoder, self.base.visual_bbox
+        order = torch.cat([torch.arange(len(part), device=boxes.device) for part in (boxes, visual)])
+        total = encoder._cal_1d_pos_emb(order[None])
+        if self.config.has_spatial_attention_bias:
+            total = total + encoder._cal_2d_pos_emb(torch.cat([boxes, visual])[None])
+        return total / (self.config.hidden_size // self.config.num_attention_heads) ** 0.5
+
+
+ARCHITECTURES: dict[str, type[Bert]] = {
+    "bert": Bert,
+    "roberta": Roberta,
+    "xlm-roberta": Roberta,
+    "distilbert": DistilBert,
+    "layoutlm": LayoutLM,
+    "lilt": Lilt,
+    "layoutlmv3": LayoutLMv3,
+}

@@ -1,0 +1,145 @@
+"""A transformers model with its tokenizer and task, and how a document becomes its input."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from pydantic import BaseModel
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+
+from docxeval.config import BoxLevel
+from docxeval.documents.document import Document
+from docxeval.errors import InputError
+from docxeval.files import read_json, write_json
+from docxeval.models.architectures import ARCHITECTURES
+from docxeval.models.tasks import TASKS
+from docxeval.models.windows import Window, Windower
+
+CONVENTIONS = "docxeval.json"
+
+
+class Conventions(BaseModel):
+    """How a model was fed when it was trained, and its baselines. Ours are stored beside the weights."""
+
+    box_level: BoxLevel = "word"
+    window: int = 512
+    image_mean: tuple[float, float, float] = (0.9, 0.9, 0.9)  # a typical scan, where the training set is unknown
+    baselines: dict[str, str] = {}
+
+
+def model_class(task: str) -> Any:
+    return getattr(transformers, "AutoModel" + TASKS[task].head)
+
+
+def quiet_transformers() -> None:
+    """Loading reports would list what `load` checks anyway."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
+class Checkpoint:
+    """Everything that turns a document into logits."""
+
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, task: str, conventions: Conventions):
+        self.model, self.tokenizer, self.conventions = model.eval(), tokenizer, conventions
+        config = model.config
+        self.architecture = ARCHITECTURES[config.model_type](model)
+        self.task = TASKS[task]([config.id2label[i] for i in range(config.num_labels)])
+        self.typed = getattr(config, "type_vocab_size", 1) > 1 and "token_type_ids" in tokenizer.model_input_names
+        self.windower = Windower(
+            tokenizer,
+            min(conventions.window, config.max_position_embeddings - self.architecture.first_position),
+            conventions.box_level == "segment",
+            self.typed,
+            getattr(tokenizer, "sep_token_box", self.architecture.separator_box),
+        )
+
+    @classmethod
+    def load(cls, name: str | Path, conventions: Conventions | None = None) -> "Checkpoint":
+        """Open a fine-tuned model from a folder or the Hub. `conventions` serve one that carries none."""
+        quiet_transformers()
+        try:
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            task = _task_of(name, config)
+            model, loaded = model_class(task).from_pretrained(
+                name, dtype=torch.float32, trust_remote_code=False, weights_only=True, output_loading_info=True
+            )
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            own = transformers.utils.cached_file(name, CONVENTIONS, _raise_exceptions_for_missing_entries=False)
+        except InputError:
+            raise
+        except Exception as error:  # the Hub client, safetensors, pickle and tokenizers each raise their own
+            raise InputError(f"Cannot load the model {name}: {error}") from error
+        # Only a classifier reads the pooler.
+        missing = sorted(key for key in loaded["missing_keys"] if task == "cls" or ".pooler." not in key)
+        if missing:
+            raise InputError(f"{name} has no weights for {', '.join(missing[:4])}, so they would be random.")
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise InputError(f"{name} has no tokenizer files. Save the model's tokenizer in the same folder.")
+        if len(tokenizer) > config.vocab_size:
+            raise InputError(f"{name}: the tokenizer has {len(tokenizer)} tokens but the model {config.vocab_size}.")
+        return cls(model, tokenizer, task, Conventions(**read_json(Path(own))) if own else conventions or Conventions())
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        write_json(folder / CONVENTIONS, self.conventions.model_dump())
+
+    def windows(self, document: Document) -> list[Window]:
+        """The windows that the model reads: a classifier's first, or all."""
+        return list(islice(self.windower(document), 1 if self.task.name == "cls" else None))
+
+    def pixels(self, document: Document) -> Tensor:
+        """The (3, side, side) image, scaled to -1..1."""
+        image = np.array(document.thumbnail(self.model.config.input_size))
+        return torch.from_numpy(image).permute(2, 0, 1) / 127.5 - 1
+
+    def collate(self, windows: Sequence[Window]) -> dict[str, Tensor]:
+        """The keyword arguments of a plain transformers call."""
+
+        def pad(rows: list[np.ndarray], value: int = 0) -> Tensor:
+            return pad_sequence([torch.from_numpy(row) for row in rows], batch_first=True, padding_value=value)
+
+        batch = {
+            "input_ids": pad([window.ids for window in windows], self.model.config.pad_token_id),
+            "attention_mask": pad([np.ones_like(window.ids) for window in windows]),
+        }
+        if self.typed:
+            batch["token_type_ids"] = pad([window.types for window in windows])
+        if "layout" in self.architecture.modalities:
+            batch["bbox"] = pad([window.boxes for window in windows])
+        if "image" in self.architecture.modalities:
+            batch["pixel_values"] = torch.stack([self.pixels(window.document) for window in windows])
+        return batch
+
+    @torch.no_grad()
+    def logits(self, windows: Sequence[Window]) -> list[np.ndarray]:
+        """Each window's logits, by a plain transformers call."""
+        output = self.model(**{name: value.to(self.model.device) for name, value in self.collate(windows).items()})
+        logits = torch.stack([output.start_logits, output.end_logits], -1) if self.task.name == "qa" else output.logits
+        rows = logits.float().view(len(windows), -1, logits.shape[-1]).cpu().numpy()
+        return [part[: len(window.ids)] for part, window in zip(rows, windows, strict=True)]
+
+
+def _task_of(name: str | Path, config: Any) -> str:
+    if config.model_type not in ARCHITECTURES:
+        raise InputError(f"{name} is a {config.model_type} model; these are supported: {', '.join(ARCHITECTURES)}.")
+    if getattr(config, "is_decoder", False) or getattr(config, "position_embedding_type", "absolute") != "absolute":
+        raise InputError(f"{name} is a decoder or has relative position embeddings, which are not supported.")
+    if config.model_type == "layoutlmv3" and not (
+        config.visual_embed and config.text_embed and config.patch_size == 16
+    ):
+        raise InputError(f"{name}: LayoutLMv3 is supported with both text and 16-pixel image patches.")
+    saved_as = (config.architectures or ["a model of no stated class"])[0]
+    for task in TASKS.values():
+        if saved_as.endswith(task.head):
+            if config.num_labels < 2 or config.problem_type not in (None, "single_label_classification"):
+                raise InputError(f"{name} is a regression or multi-label model; only a softmax head is supported.")
+            return task.name
+    raise InputError(f"{name} was saved as {saved_as}, so its task head would be random. Fine-tune it first.")

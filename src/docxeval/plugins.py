@@ -1,0 +1,110 @@
+"""Resolve method names and users' Python files, without loading torch."""
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import BaseModel, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
+
+from docxeval.catalog import METHODS
+from docxeval.config import check_names
+from docxeval.errors import InputError
+from docxeval.seeds import digest
+
+CAPTUM = "captum.attr."
+
+
+class MethodSpec(BaseModel):
+    """Everything that determines a method's result. Its name is not part of that."""
+
+    use: str  # a built-in method, a class of captum.attr, or a function in `file`
+    options: dict[str, Any] = {}
+    file: Path | None = None
+    code: str | None = None  # the file's fingerprint
+
+    @property
+    def key(self) -> str:
+        return digest(self.use, self.options, self.code)
+
+
+def parse_file(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes(), path)
+    except (OSError, SyntaxError) as error:
+        raise InputError(f"Cannot read the Python file {path}: {error}") from error
+
+
+def fingerprint(path: Path) -> str:
+    """Changes with a file's code, but not with its comments or layout."""
+    return digest(ast.dump(parse_file(path)))
+
+
+def load_file(path: Path) -> ModuleType:
+    return _load(path.resolve(), fingerprint(path))
+
+
+@cache
+def _load(path: Path, code: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"docxeval_plugin_{code}", path)
+    if spec is None or spec.loader is None:
+        raise InputError(f"{path} is not a .py file.")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _signature(tree: Iterable[ast.stmt], function: str) -> dict[str, ast.expr | None] | None:
+    """A function's options and their defaults, read from its source."""
+    for node in tree:
+        if isinstance(node, ast.FunctionDef) and node.name == function:
+            names = [argument.arg for argument in node.args.args[1:]]
+            defaults = [None] * len(names) + node.args.defaults
+            options = dict(zip(names, defaults[len(defaults) - len(names) :], strict=True))
+            return options | dict(zip((a.arg for a in node.args.kwonlyargs), node.args.kw_defaults, strict=True))
+    return None
+
+
+@cache
+def _built_in_source() -> list[ast.stmt]:
+    return [node for path in (Path(__file__).parent / "methods").glob("*.py") for node in parse_file(path).body]
+
+
+def _typed(name: str, options: dict[str, Any], known: dict[str, ast.expr | None], kinds: dict[type, Any]) -> dict:
+    """Give each option its default's type, since nested `--config` values arrive as text."""
+    check_names(f"option of {name}", options, known)
+    typed = dict(options)
+    for option, value in options.items():
+        if isinstance(default := known[option], ast.Constant) and type(default.value) in kinds:
+            try:
+                typed[option] = TypeAdapter(kinds[type(default.value)]).validate_python(value)
+            except ValidationError as error:
+                raise InputError(f"method_settings.{name}.{option} is {value!r}: {error.errors()[0]['msg']}.") from None
+    return typed
+
+
+def resolve_method(name: str, table: Mapping[str, Mapping[str, Any]]) -> MethodSpec:
+    """Look a name up among the built-in methods and the rows of `method_settings`."""
+    if name not in table and (":" in name or name.startswith(CAPTUM)):
+        table = {name: {"use": name}}
+    check_names("method", [name], dict.fromkeys([*METHODS, *table]))
+    options = dict(table.get(name, {}))
+    use = str(options.pop("use", name))
+    if use.startswith(CAPTUM):
+        return MethodSpec(use=use, options=options)
+    path, _, function = use.rpartition(":")
+    if path:
+        if (known := _signature(parse_file(Path(path)).body, function)) is None:
+            raise InputError(f"{path} defines no function {function}, which the method {name} names.")
+        options = _typed(name, options, known, {bool: bool, int: int, float: float})
+        return MethodSpec(use=function, options=options, file=Path(path), code=fingerprint(Path(path)))
+    check_names("method", [use], METHODS)
+    options = {key: value for key, value in table.get(use, {}).items() if key != "use"} | options
+    known = _signature(_built_in_source(), use) or {}
+    return MethodSpec(
+        use=use, options=_typed(name, options, known, {bool: bool, int: PositiveInt, float: PositiveFloat})
+    )

@@ -1,0 +1,33 @@
+"""What noise on the raw input does to the output, and to a method's attribution."""
+
+import numpy as np
+import torch
+
+from docxeval.engine.attribution import Pool
+from docxeval.engine.game import Game
+from docxeval.methods import attribute
+from docxeval.plugins import MethodSpec
+
+
+def noise_drops(game: Game) -> np.ndarray:
+    """f(x) - f(x - I) for each draw of the noise that attributions are projected on, as (K, draws)."""
+    noise = game.pool.noise
+    return torch.cat([game.drop_at(game.x - noise[batch], fast=True) for batch in game.batches(len(noise))]).numpy().T
+
+
+def nearby(game: Game, draw: int, radius: float) -> Game:
+    """The game at a slightly different input, with the same baseline and targets."""
+
+    def make() -> Game:
+        noise = torch.from_numpy(game.random("sensitivity", draw).uniform(-radius, radius, len(game.x)))
+        return game.replace(x=game.x + noise.to(game.x), draw=draw, pool=Pool(game.features))
+
+    return game.once(("nearby", draw, radius), make)
+
+
+def sensitivity(game: Game, spec: MethodSpec, sums: np.ndarray, draws: int, radius: float) -> np.ndarray:
+    """The norm of the change in weighted scores over their norm, as (K, draws); NaN for an empty map."""
+    scores = game.groups.weighted(sums)
+    again = [game.groups.weighted(attribute(nearby(game, draw, radius), spec).sums.numpy()) for draw in range(draws)]
+    size = np.hypot.reduce(scores, -1)  # a norm whose squares cannot underflow
+    return (np.hypot.reduce(np.array(again) - scores, -1) / np.where(size != 0, np.abs(size), np.nan)).T

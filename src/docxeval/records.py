@@ -1,0 +1,76 @@
+"""Everything recorded about one document, as named arrays, and the Page that they add up to."""
+
+import json
+import logging
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from docxeval.files import FORMAT, atomic, check_format
+from docxeval.page import Groups, Page, Target
+
+log = logging.getLogger(__name__)
+
+Entry = dict[str, np.ndarray]
+Records = dict[str, Entry]  # by a key made of everything that determines the entry
+
+
+def pack(content: Any) -> Entry:
+    """JSON-ready content as an entry."""
+    return {"json": np.frombuffer(json.dumps(content).encode(), np.uint8)}
+
+
+def unpack(entry: Entry) -> Any:
+    return json.loads(entry["json"].tobytes())
+
+
+def read_records(path: Path) -> Records:
+    """What a part file holds. A missing or damaged one holds nothing, so that it is computed again."""
+    records: Records = {}
+    if not path.exists():
+        return records
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)  # reading a member checks its CRC
+        version = int(arrays.pop("format"))
+    except (zipfile.BadZipFile, ValueError, EOFError, KeyError, NotImplementedError) as error:
+        log.warning("%s is damaged (%s) and will be computed again", path, error)
+        return records
+    check_format(version, path)
+    for name, array in arrays.items():
+        key, field = name.split("/")
+        records.setdefault(key, {})[field] = array
+    return records
+
+
+def write_records(path: Path, records: Records) -> None:
+    arrays: dict[str, Any] = {f"{key}/{field}": a for key, entry in records.items() for field, a in entry.items()}
+    with atomic(path) as scratch:
+        np.savez(scratch, format=FORMAT, **arrays)
+
+
+def groups_of(records: Records) -> Groups:
+    return Groups(*(records["page"][field] for field in ("modality", "unit", "size")))
+
+
+def assemble(records: Records, keys: Mapping[str, Any]) -> Page:
+    """The Page of the entries that `keys` names: attributions and curves by method, random orders, and extras."""
+    page, intact = unpack(records["page"]), records["page"]["intact"][:, None]
+    maps = {name: records[key] for name, key in keys["attributions"].items()}
+    curves = {name: records[key] for name, key in keys["curves"].items() if key in records}
+    return Page(
+        id=page["id"],
+        words=page["words"],
+        boxes=[tuple(box) for box in page["boxes"]],
+        groups=groups_of(records),
+        targets=[Target(**target) for target in page["targets"]],
+        sums={name: entry["sums"] for name, entry in maps.items()},
+        descending={name: intact - entry["descending"] for name, entry in curves.items()},
+        ascending={name: intact - entry["ascending"] for name, entry in curves.items()},
+        shuffled=intact - records[keys["shuffled"]]["drops"] if keys["shuffled"] in records else None,
+        passes={name: float(entry["passes"]) for name, entry in maps.items()},
+        extras={name: unpack(records[key]) for name, key in keys["extras"].items()},
+    )

@@ -1,0 +1,35 @@
+"""Score every method by every metric on a shard's documents."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from docxeval.config import MetricSettings, ProbeSettings
+from docxeval.evaluation import page_keys
+from docxeval.files import atomic, write_json
+from docxeval.metrics.registry import resolve_metrics
+from docxeval.scores import SCHEMA, score_table
+from docxeval.stages.plan import Shard
+from docxeval.stages.shards import recorders
+
+
+def run(
+    shard: Shard, probes: ProbeSettings, metrics: list[str], metric_files: dict[Path, str], scoring: MetricSettings
+) -> None:
+    chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
+    tables, parts = [SCHEMA.empty_table()], []
+    for document, recorder, path in recorders(shard):
+        values = {name: recorder.score(spec, chosen, probes, scoring) for name, spec in shard.methods.items()}
+        tables.append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
+        if not recorder.empty:
+            parts.append(path.name)
+    with atomic(setting.work / f"evaluate/{shard.number}.parquet") as scratch:
+        pq.write_table(pa.concat_tables(tables), scratch, compression="zstd")
+    manifest = {
+        "parts": parts,
+        "keys": page_keys(shard.methods, shard.noise, probes),
+        "metrics": {name: asdict(metric.info) for name, metric in chosen.items()},
+    }
+    write_json(setting.work / f"evaluate/{shard.number}.json", manifest)

@@ -1,0 +1,83 @@
+"""Fine-tune a model on a dataset, or take the user's own, and score it on test."""
+
+import logging
+import shutil
+from pathlib import Path
+
+import torch
+from transformers.utils import cached_file
+
+from docxeval.config import BoxLevel, ModelSettings, TrainingSettings
+from docxeval.documents.prepared import Prepared
+from docxeval.errors import InputError
+from docxeval.files import write_json
+from docxeval.models.build import build
+from docxeval.models.checkpoint import Checkpoint, Conventions
+from docxeval.models.training import chance_score, fine_tune, task_score
+from docxeval.seeds import digest
+from docxeval.stages.devices import own_device
+from docxeval.stages.plan import VERSIONS, Setting
+
+log = logging.getLogger(__name__)
+
+
+def _supplied(name: str, data: Prepared, conventions: Conventions, image_size: int) -> Checkpoint:
+    checkpoint = Checkpoint.load(name, conventions)
+    if checkpoint.task.name != data.summary["task"]:
+        raise InputError(f"{name} has a {checkpoint.task.name} head, but the dataset's task is {data.summary['task']}.")
+    own, wanted = checkpoint.task.labels, data.summary["labels"]
+    if unknown := [label for label in wanted if label not in own and not label.startswith("I-")]:
+        raise InputError(f"{name} lacks the labels {unknown}. Rename its labels {own} in config.json's id2label.")
+    if getattr(checkpoint.model.config, "input_size", image_size) != image_size:
+        raise InputError(f"{name} needs the setting image_size={checkpoint.model.config.input_size}.")
+    return checkpoint
+
+
+def _revision(name: str | None, revision: str | None) -> str | None:
+    """The Hub commit that was used, which names the cache's folder."""
+    if name is None or Path(name).is_dir():
+        return None
+    return Path(cached_file(name, "config.json", revision=revision, local_files_only=True)).parent.name
+
+
+def run(
+    setting: Setting,
+    source: ModelSettings | str,
+    training: TrainingSettings | None,
+    box_level: BoxLevel,
+    window: int,
+    image_size: int,
+    seed: int,
+) -> None:
+    data = Prepared(setting.data)
+    train, validation, test = map(data.split, ("train", "validation", "test"))
+    conventions = Conventions(box_level=box_level, window=window, image_mean=data.summary["image_mean"])
+    torch.manual_seed(seed)
+    if isinstance(source, str):
+        checkpoint, name, revision = _supplied(source, data, conventions, image_size), source, None
+    else:
+        checkpoint = build(source, data.summary["task"], data.summary["labels"], conventions, image_size, train)
+        name, revision = source.checkpoint or source.text_weights or "", source.revision
+
+    # Progress counts only for the same recipe on the same prepared data.
+    prepared_at = (setting.data / "summary.json").stat().st_mtime_ns
+    recipe = digest(VERSIONS["finetune"], source, training, conventions, image_size, seed, prepared_at)
+    progress, scores = setting.work / "progress", []
+    with own_device() as device:
+        checkpoint.model.to(device)
+        if training is not None:
+            workers = 0 if device == "cpu" else torch.get_num_threads() - 1
+            scores = fine_tune(checkpoint, train, validation, training, seed, progress / f"{recipe}.pt", workers)
+        record = {
+            "checkpoint": name or None,
+            "revision": _revision(name or None, revision),
+            "score_name": checkpoint.task.score_name,
+            "test_score": task_score(checkpoint, test),
+            "chance_score": chance_score(checkpoint, train, test, seed),
+            "validation_score": max(scores, default=None),
+            "epochs": len(scores) or None,
+        }
+    log.info("test %(score_name)s %(test_score).3f; chance is %(chance_score).3f", record)
+    checkpoint.save(setting.work / "finetuned")
+    write_json(setting.work / "finetuned/training.json", record)
+    shutil.rmtree(progress, ignore_errors=True)

@@ -1,0 +1,36 @@
+"""Finished documents on disk: one file each, named by everything that determines it."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from docxeval.documents.document import Document
+from docxeval.errors import InputError
+from docxeval.files import read_json
+from docxeval.page import Page
+from docxeval.records import assemble, read_records
+from docxeval.seeds import digest
+
+
+def checkpoint_digest(folder: Path) -> str:
+    """Of the weights, the tokenizer and the conventions. config.json is left out, since it names a library version."""
+    hashes = []
+    for path in sorted([*folder.glob("*.safetensors"), folder / "tokenizer.json", folder / "docxeval.json"]):
+        with path.open("rb") as file:
+            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digest(hashes)
+
+
+def part_path(folder: Path, document: Document, shared: object) -> Path:
+    return folder / f"{digest(shared, vars(document))}.npz"
+
+
+def read_pages(manifest_path: Path) -> Iterator[Page]:
+    """The pages of one evaluate job."""
+    manifest = read_json(manifest_path)
+    for name in manifest["parts"]:
+        path = manifest_path.parents[1] / "parts" / name
+        if not (records := read_records(path)):
+            manifest_path.unlink()  # so that Snakemake runs that job again
+            raise InputError(f"{path} is missing or damaged. Run the same command again to recompute it.")
+        yield assemble(records, manifest["keys"])

@@ -1,0 +1,156 @@
+"""What the workflow needs to know before any job starts. Nothing here loads torch."""
+
+import json
+import math
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from docxeval import config
+from docxeval.documents.datasets import check_available
+from docxeval.errors import InputError
+from docxeval.metrics.registry import resolve_metrics
+from docxeval.plugins import MethodSpec, fingerprint, resolve_method
+from docxeval.seeds import digest
+
+# Raise a number when a change in the code changes that stage's results. Any other edit costs no one a rerun.
+VERSIONS = {"download": 1, "ocr": 1, "prepare": 1, "finetune": 1, "sweep": 1, "attribute": 1, "evaluate": 1}
+# These take seconds, so any change to their code runs them again.
+SOURCES = {"summarise": ["analysis"], "analyse": ["analysis"], "report": ["analysis", "reporting"]}
+TIMED_METHODS = ("occlusion", "lime", "saliency", "deeplift", "integrated_gradients")
+
+
+@cache
+def version(stage: str) -> int | str:
+    if stage not in SOURCES:
+        return VERSIONS.get(stage, 1)
+    package = Path(__file__).parents[1]
+    return digest([path.read_bytes() for part in SOURCES[stage] for path in sorted((package / part).rglob("*.py"))])
+
+
+def job(stage: str, **arguments: Any) -> str:
+    """A stage's arguments as its rule's params: Snakemake runs the job again when they change."""
+    return json.dumps(to_jsonable_python({"version": version(stage), **arguments}))
+
+
+class Setting(BaseModel):
+    """A dataset and a model, and where their files are."""
+
+    root: Path
+    dataset: str
+    model: str
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data" / self.dataset
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work" / self.dataset / self.model
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.root / "models" / self.dataset / self.model
+
+
+class Shard(BaseModel):
+    """A run of test documents, and everything that determines their attributions."""
+
+    setting: Setting
+    number: int
+    first: int
+    stop: int
+    methods: dict[str, MethodSpec]
+    seed: int
+    max_targets: int | None
+    precision: config.Precision
+    noise: tuple[int, float]  # the draws and deviation of `infid`, which raw attributions are projected on
+
+
+@cache
+def has_gpu() -> bool:
+    """Ask the driver, since importing torch would take seconds."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return False
+    return b"GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+
+
+class Plan:
+    """The settings of a run, from Snakemake's `config`, cut into each job's arguments."""
+
+    def __init__(self, changes: Mapping[str, Any]) -> None:
+        if preset := changes.get("preset") or config.stated_preset():
+            self.reason = "It was asked for by name."
+        elif has_gpu():
+            preset, self.reason = "paper", "No preset was named, and this machine has a GPU."
+        else:
+            preset, self.reason = "quick", "No preset was named, and this machine has no GPU."
+        self.settings = settings = config.load(str(preset), changes)
+        self.heading = f"DocXEval preset: {preset}. {self.reason} Results go to {settings.root}."
+        self.methods = {name: resolve_method(name, settings.method_settings) for name in settings.methods}
+        self.metric_files = {path: fingerprint(path) for path in settings.metric_files}
+
+    def check(self, targets: Iterable[str] = ()) -> None:
+        """Refuse unknown metrics and missing data. Where targets name datasets, only those are needed."""
+        settings = self.settings
+        resolve_metrics(settings.metrics, settings.metric_files)
+        datasets = [name for name in targets if name in settings.dataset_settings] or settings.datasets
+        for name in settings.models:
+            model = settings.model_settings[name]
+            config.check_names("dataset", model.finetuned, settings.dataset_settings)
+            sources = sum(map(bool, (model.checkpoint, model.text_weights, model.size)))
+            if sources != 1 and not model.finetuned.keys() >= set(datasets):
+                raise InputError(f"model_settings.{name} needs exactly one of checkpoint, text_weights and size.")
+        check_available(settings.model_copy(update={"datasets": datasets}))
+
+    def setting(self, dataset: str, model: str) -> Setting:
+        return Setting(root=self.settings.root, dataset=dataset, model=model)
+
+    def supplied_files(self, dataset: str, model: str) -> list[Path]:
+        """The weights of a user's own fine-tuned folder, so that replacing them is noticed."""
+        folder = self.settings.model_settings[model].finetuned.get(dataset)
+        return sorted(path for kind in ("*.safetensors", "*.bin") for path in Path(folder).glob(kind)) if folder else []
+
+    def fine_tuning(self, dataset: str, model: str) -> dict[str, Any]:
+        settings, own = self.settings, self.settings.model_settings[model]
+        segments = settings.dataset_settings[dataset].task in own.segment_tasks
+        supplied = own.finetuned.get(dataset)
+        return {
+            "setting": self.setting(dataset, model),
+            "source": supplied or own.model_copy(update={"finetuned": {}, "segment_tasks": []}),
+            "training": None if supplied else settings.training_of(dataset),
+            "box_level": "segment" if segments else "word",
+            "window": settings.window,
+            "image_size": settings.image_size,
+            "seed": settings.seed,
+        }
+
+    def shards(self, dataset: str) -> range:
+        own = self.settings.dataset_settings[dataset]
+        return range(math.ceil(own.explain / own.shard_size))
+
+    def shard(self, dataset: str, model: str, number: int) -> Shard:
+        settings, own = self.settings, self.settings.dataset_settings[dataset]
+        return Shard(
+            setting=self.setting(dataset, model),
+            number=number,
+            first=number * own.shard_size,
+            stop=min((number + 1) * own.shard_size, own.explain),
+            methods=self.methods,
+            seed=settings.seed,
+            max_targets=settings.max_targets,
+            precision=settings.precision,
+            noise=(settings.probes.infidelity_draws, settings.probes.infidelity_deviation),
+        )
+
+    def timing(self, dataset: str, model: str) -> dict[str, Any]:
+        methods = {name: resolve_method(name, self.settings.method_settings) for name in TIMED_METHODS}
+        shard = self.shard(dataset, model, 0).model_copy(update={"methods": methods, "stop": 2})
+        return {"shard": shard, "probes": self.settings.probes, "scoring": self.settings.scoring}

@@ -1,0 +1,56 @@
+"""Go through a shard's documents, keeping what is recorded about each."""
+
+import logging
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from tqdm import tqdm
+
+from docxeval.documents.document import Document
+from docxeval.documents.prepared import Prepared
+from docxeval.engine.explainer import Explainer
+from docxeval.engine.game import Game
+from docxeval.engine.network import Network, resolve_precision
+from docxeval.evaluation import Recorder
+from docxeval.models.checkpoint import Checkpoint
+from docxeval.records import read_records, write_records
+from docxeval.stages.devices import batch_tokens, own_device
+from docxeval.stages.parts import checkpoint_digest, part_path
+from docxeval.stages.plan import VERSIONS, Shard
+
+log = logging.getLogger(__name__)
+
+
+def load_explainer(shard: Shard, device: str) -> Explainer:
+    network = Network(Checkpoint.load(shard.setting.checkpoint), device, shard.precision, batch_tokens())
+    return Explainer(network, shard.seed, shard.max_targets, *shard.noise, Prepared(shard.setting.data).split("train"))
+
+
+def documents_of(shard: Shard) -> list[Document]:
+    return Prepared(shard.setting.data).split("test")[shard.first : shard.stop]
+
+
+def recorders(shard: Shard) -> Iterator[tuple[Document, Recorder, Path]]:
+    """Each document's recorder and part file. What the caller adds is stored before the next document begins."""
+    with own_device() as device:
+        explainer = cache(partial(load_explainer, shard, device))
+        precision = resolve_precision(shard.precision, device)
+        model = checkpoint_digest(shard.setting.checkpoint)
+        shared = VERSIONS["attribute"], VERSIONS["evaluate"], model, shard.seed, shard.max_targets, precision
+
+        def play(document: Document) -> Game | None:
+            return explainer().game(document)
+
+        name = f"{shard.setting.dataset}/{shard.setting.model}"
+        for document in tqdm(documents_of(shard), name, leave=False, disable=None):
+            path = part_path(shard.setting.work / "parts", document, shared)
+            records = read_records(path)
+            known = set(records)
+            recorder = Recorder(partial(play, document), shard.noise, records)
+            if recorder.empty:
+                log.warning("%s gives the model nothing to explain; its scores are undefined", document.id)
+            yield document, recorder, path
+            if new := records.keys() - known:
+                write_records(path, records)
+                log.info("%s: computed %d of %d records", document.id, len(new), len(records))

@@ -1,0 +1,54 @@
+"""Choose a fine-tuned model's baselines, and publish the model with them."""
+
+import logging
+import shutil
+from functools import partial
+from itertools import islice
+
+from tqdm import tqdm
+
+from docxeval.config import Precision, SweepSettings
+from docxeval.documents.prepared import Prepared
+from docxeval.engine.network import Network
+from docxeval.engine.sweep import choose, tally_document
+from docxeval.files import read_json, write_json
+from docxeval.models.checkpoint import CONVENTIONS, Checkpoint
+from docxeval.records import read_records, write_records
+from docxeval.stages.devices import batch_tokens, environment, own_device
+from docxeval.stages.parts import checkpoint_digest, part_path
+from docxeval.stages.plan import VERSIONS, Setting
+
+log = logging.getLogger(__name__)
+
+
+def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision) -> None:
+    source = setting.work / "finetuned"
+    checkpoint, tallies = Checkpoint.load(source), []
+    test, count = Prepared(setting.data).split("test"), sweep.documents[checkpoint.task.name]
+    with own_device() as device:
+        network = Network(checkpoint, device, precision, batch_tokens())
+        shared = VERSIONS["sweep"], checkpoint_digest(source), sweep.fractions, sweep.repeats, seed, network.fast
+        for document in tqdm(islice(test, count), "baselines", min(count, len(test)), leave=False, disable=None):
+            path = part_path(setting.work / "sweep", document, shared)
+            if not (records := read_records(path)):
+                found = network.patiently(partial(tally_document, network, document, sweep, seed))
+                write_records(path, records := {"sweep": {"tallies": found}})
+            tallies.append(records["sweep"]["tallies"])
+        machine = environment(device, network.fast)
+    baselines, table = choose(tallies, checkpoint.architecture.modalities, sweep)
+    log.info("baselines: %s", baselines)
+
+    ignored = shutil.ignore_patterns(".*", "training.json")
+    shutil.copytree(source, setting.checkpoint, ignore=ignored, dirs_exist_ok=True)
+    write_json(setting.checkpoint / CONVENTIONS, checkpoint.conventions.model_dump() | {"baselines": baselines})
+    record = {
+        "dataset": setting.dataset,
+        "model": setting.model,
+        "task": checkpoint.task.name,
+        "architecture": checkpoint.model.config.model_type,
+        "box_level": checkpoint.conventions.box_level,
+        "baselines": baselines,
+        "sweep": table,
+        "environment": machine,
+    }
+    write_json(setting.work / "setting.json", record | read_json(source / "training.json"))
