@@ -44,7 +44,7 @@ class ModelSettings(Section):
     checkpoint: str | None = Field(None, description="A Hub name or folder to start from.")
     revision: str | None = Field(None, description="The Hub commit of `checkpoint` or `text_weights`.")
     text_weights: str | None = Field(None, description="A BERT whose weights fill the architecture's text stream.")
-    size: dict[str, int] = Field({}, description="With neither: the transformers config of an untrained model.")
+    size: dict[str, int | float] = Field({}, description="With neither: the transformers config of an untrained model.")
     segment_tasks: list[Task] = Field([], description="Tasks on which a word gets its whole segment's box.")
     finetuned: dict[str, str] = Field({}, description="Per dataset, a checkpoint to use in place of fine-tuning.")
 
@@ -86,6 +86,20 @@ class MetricSettings(Section):
     normalize: bool
 
 
+class InteractionSettings(Section):
+    words: NonNegativeInt
+
+
+class CounterfactualSettings(Section):
+    size: PositiveInt
+    passes: NonNegativeInt
+
+
+class FindingSettings(Section):
+    interactions: InteractionSettings
+    counterfactuals: CounterfactualSettings
+
+
 class AnalysisSettings(Section):
     alpha: Share
     correct_only: bool
@@ -109,6 +123,7 @@ class Settings(Section):
     models: Annotated[list[Name], Field(min_length=1)]
     methods: Annotated[list[Name], Field(min_length=1)]
     metrics: Annotated[list[Name], Field(min_length=1)]
+    findings: list[Literal["interactions", "counterfactuals"]]
     window: Annotated[int, Field(ge=16)]
     image_size: Annotated[int, Field(gt=0, multiple_of=16)]
     max_targets: PositiveInt | None
@@ -121,6 +136,7 @@ class Settings(Section):
     model_settings: dict[Name, ModelSettings]
     method_settings: dict[Name, dict[str, Any]]
     metric_files: list[Path]
+    finding_settings: FindingSettings
     training: dict[Task, TrainingSettings]
     dataset_training: dict[Name, dict[str, Any]]
     sweep: SweepSettings
@@ -133,6 +149,11 @@ class Settings(Section):
     def root(self) -> Path:
         """The folder that this run writes."""
         return self.results_dir / self.preset
+
+    @property
+    def chosen_findings(self) -> dict[str, dict[str, int]]:
+        """Each with its options."""
+        return {name: getattr(self.finding_settings, name).model_dump() for name in self.findings}
 
     def dataset_path(self, dataset: str) -> Path:
         return self.dataset_settings[dataset].path or self.data_dir / dataset

@@ -1,0 +1,121 @@
+"""The engine against plain transformers."""
+
+from dataclasses import replace
+
+import numpy as np
+import plain
+import pytest
+import tiny
+import torch
+from torch.testing import assert_close
+
+from docxeval.engine.baselines import baseline
+from docxeval.engine.explainer import intact_logits
+from docxeval.methods.captum import CaptumModel
+from docxeval.methods.gradient import saliency
+from docxeval.methods.perturbation import feature_ablation
+from docxeval.models.tasks import Decision
+
+
+@pytest.mark.parametrize("task", tiny.TASKS)
+@pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
+def test_nothing_removed_equals_transformers(architecture, task):
+    game = tiny.game(architecture, task, max_targets=None)
+    checkpoint, window = game.network.checkpoint, game.features.window
+    output = checkpoint.model(**checkpoint.collate([window]))
+    assert_close(game.intact, plain.probabilities(output, task, window, game.decisions)[0], rtol=1e-4, atol=1e-7)
+    assert_close(intact_logits(game.features), checkpoint.logits([window])[0], rtol=1e-4, atol=1e-5)
+
+
+def test_layoutlmv3_tagger_with_many_labels_has_a_hidden_head_layer():
+    game = tiny.game("layoutlmv3", id2label={i: f"B-{i}" for i in range(12)})
+    oracle = plain.PlainModel(game)
+    assert_close(game.intact, oracle(*oracle.x)[0], rtol=1e-4, atol=1e-7)
+
+
+@pytest.mark.parametrize("task", tiny.TASKS)
+@pytest.mark.parametrize("architecture", tiny.PAPER_ARCHITECTURES)
+def test_masks_equal_transformers_on_replaced_embeddings(architecture, task):
+    game = tiny.game(architecture, task)
+    oracle, removed = plain.PlainModel(game), CaptumModel(game).shaped(game.baseline)
+    keep = torch.rand(6, game.n_groups, generator=torch.Generator().manual_seed(0)) < 0.6
+    keep[0], keep[1], keep[2] = True, False, keep[3]
+    inputs = [keep[:, mask[0]].expand(6, *x.shape[1:]) for mask, x in zip(plain.masks(game), oracle.x, strict=True)]
+    expected = oracle(*map(torch.where, inputs, oracle.x, removed))
+    assert_close(game.value(keep), expected, rtol=1e-4, atol=1e-7)
+    target = torch.arange(6) % game.n_targets
+    assert_close(game.intact[target] - game.drop_each(keep, target), expected[range(6), target], rtol=1e-4, atol=1e-7)
+
+
+@pytest.mark.parametrize("fields", [2, 12])  # fewer and more rows than the window has tokens
+def test_a_field_is_the_mean_of_its_tokens(fields):
+    like = tiny.game()
+    decisions = [Decision("f", [], list(range(1, 2 + i)), [i % 3] * (1 + i)) for i in range(fields)]
+    game = tiny.explainer(like.network.checkpoint).play(like.features, decisions)
+    oracle = plain.PlainModel(game)
+    inputs = [x.clone().requires_grad_() for x in oracle.x]
+    expected = oracle(*inputs)[0]
+    assert_close(game.intact, expected.detach(), rtol=1e-4, atol=1e-7)
+    gradient = [part.abs() for part in torch.autograd.grad(expected[-1], inputs)]
+    assert_close(saliency(game).sums[-1], plain.group_sums(game, gradient), rtol=1e-3, atol=1e-6)
+
+
+def test_equal_masks_run_once():
+    game = tiny.game()
+    mask = torch.arange(game.n_groups) % 2 == 0
+    game.drop(torch.stack([mask, mask, torch.ones_like(mask), ~mask]))
+    assert game.passes == 2
+
+
+def test_groups_follow_words_and_patches():
+    game = tiny.game("layoutlmv3", "qa")
+    window, groups = game.features.window, game.groups
+    words, tokens = np.unique(window.word[window.word >= 0], return_counts=True)
+    assert words.max() == len(window.words) - 1 > len(window.document.words) - 1  # the question's words too
+    assert groups.unit.tolist() == [*words.tolist() * 3, 0, 1, 2, 3]
+    assert groups.size.tolist() == [*(tokens * 48).tolist() * 3, *[768] * 4]
+    assert groups.weighted(np.ones(len(groups)))[-1] == 48 / 768
+
+
+def test_baseline_candidates_are_the_embeddings_they_name():
+    game = tiny.game("layoutlmv3")
+    checkpoint, features = game.network.checkpoint, game.features
+    checkpoint.conventions.image_mean = (0.25, 0.5, 1.0)
+    tables, shaped = checkpoint.model.base_model.embeddings, CaptumModel(game).shaped
+    choices = {"text": "mask", "position": "pad", "layout": "origin", "image": "mean"}
+    text, position, layout, image = shaped(baseline(features, choices, 0))
+    assert (text == tables.word_embeddings.weight[checkpoint.tokenizer.mask_token_id]).all()
+    assert (position == tables.position_embeddings.weight[1]).all()
+    assert (layout == tables.calculate_spatial_position_embeddings(torch.zeros(1, 1, 4, dtype=torch.long))).all()
+    assert (image == torch.tensor([-0.5, 0, 1])[:, None, None]).all()
+    text, position, _, noise = shaped(
+        baseline(features, choices | {"text": "pad", "position": "zero", "image": "noise"}, 0)
+    )
+    assert (text == tables.word_embeddings.weight[1]).all()
+    assert not position.any()
+    assert noise.min() < -0.99 and noise.max() > 0.99
+
+
+def test_sampled_targets_stand_for_all():
+    every, some = tiny.game(max_targets=None), tiny.game(max_targets=4)
+    assert every.n_targets == len(every.features.window.document.words)
+    assert some.n_targets == 4
+    assert sum(decision.weight for decision in some.decisions) == pytest.approx(every.n_targets)
+
+
+def test_a_blank_page_has_only_its_image_to_explain():
+    blank = replace(tiny.documents("cls")[0], words=[], boxes=[], segments=None)
+    assert tiny.explainer(tiny.checkpoint("bert", "cls")).game(blank) is None
+    game = tiny.explainer(tiny.checkpoint("layoutlmv3", "cls")).game(blank)
+    assert feature_ablation(game).sums.abs().min() > 0
+
+
+def test_a_confident_model_keeps_its_maps():
+    checkpoint = tiny.checkpoint()
+    checkpoint.model.classifier.weight.data *= 400
+    game = tiny.explainer(checkpoint, None).game(tiny.documents("ser")[0])
+    sure = game.intact == 1  # even float64 has rounded these to 1
+    assert sure.any()
+    for method in saliency, feature_ablation:
+        for row in method(game).sums[sure]:
+            assert len(row.unique()) >= game.n_groups // 2
