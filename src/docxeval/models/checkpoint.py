@@ -1,5 +1,6 @@
 """A transformers model with its tokenizer and task, and how a document becomes its input."""
 
+import copy
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -66,7 +67,7 @@ class Checkpoint:
         quiet_transformers()
         try:
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-            task = _task_of(name, config)
+            task = _task_of(name, config, (config.architectures or ["a model of no stated class"])[0])
             model, loaded = model_class(task).from_pretrained(
                 name, dtype=torch.float32, trust_remote_code=False, weights_only=True, output_loading_info=True
             )
@@ -80,11 +81,20 @@ class Checkpoint:
         missing = sorted(key for key in loaded["missing_keys"] if task == "cls" or ".pooler." not in key)
         if missing:
             raise InputError(f"{name} has no weights for {', '.join(missing[:4])}, so they would be random.")
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise InputError(f"{name} has no tokenizer files. Save the model's tokenizer in the same folder.")
-        if len(tokenizer) > config.vocab_size:
-            raise InputError(f"{name}: the tokenizer has {len(tokenizer)} tokens but the model {config.vocab_size}.")
+        _check_tokenizer(name, tokenizer, config)
         return cls(model, tokenizer, task, Conventions(**read_json(Path(own))) if own else conventions or Conventions())
+
+    @classmethod
+    def copy_of(cls, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None) -> "Checkpoint":
+        """From a model in memory, which keeps its own device, precision, mode and gradients."""
+        name = type(model).__name__
+        task = _task_of(name, model.config, name)
+        if tokenizer is None:
+            raise InputError(f"A loaded {name} needs its tokenizer too: pass tokenizer=.")
+        _check_tokenizer(name, tokenizer, model.config)
+        own = Path(model.name_or_path) / CONVENTIONS
+        conventions = Conventions(**read_json(own)) if model.name_or_path and own.is_file() else Conventions()
+        return cls(copy.deepcopy(model).float(), tokenizer, task, conventions)
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
@@ -127,7 +137,14 @@ class Checkpoint:
         return [part[: len(window.ids)] for part, window in zip(rows, windows, strict=True)]
 
 
-def _task_of(name: str | Path, config: Any) -> str:
+def _check_tokenizer(name: str | Path, tokenizer: PreTrainedTokenizerBase, config: Any) -> None:
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{name} has no tokenizer files. Save the model's tokenizer in the same folder.")
+    if len(tokenizer) > config.vocab_size:
+        raise InputError(f"{name}: the tokenizer has {len(tokenizer)} tokens but the model {config.vocab_size}.")
+
+
+def _task_of(name: str | Path, config: Any, saved_as: str) -> str:
     if config.model_type not in ARCHITECTURES:
         raise InputError(f"{name} is a {config.model_type} model; these are supported: {', '.join(ARCHITECTURES)}.")
     if getattr(config, "is_decoder", False) or getattr(config, "position_embedding_type", "absolute") != "absolute":
@@ -136,7 +153,6 @@ def _task_of(name: str | Path, config: Any) -> str:
         config.visual_embed and config.text_embed and config.patch_size == 16
     ):
         raise InputError(f"{name}: LayoutLMv3 is supported with both text and 16-pixel image patches.")
-    saved_as = (config.architectures or ["a model of no stated class"])[0]
     for task in TASKS.values():
         if saved_as.endswith(task.head):
             if config.num_labels < 2 or config.problem_type not in (None, "single_label_classification"):
