@@ -16,6 +16,7 @@ presets:
               feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout, random]
     metrics: [compl, non_sens, aopc, abpc, suf, mon, mon_corr, faith_est, faith_corr_20, faith_corr_40, faith_corr_60,
               sens_n_20, sens_n_40, sens_n_60, infid, eff_comp, ent_comp, s_comp, spar, max_sens, avg_sens]
+    findings: [interactions]  # beyond attribution maps: interactions, counterfactuals
 
     window: 512  # tokens; windows overlap by a quarter
     image_size: 224  # pixels a side
@@ -72,6 +73,9 @@ presets:
       signed_saliency: {use: saliency, signed: true}  # as the paper's authors ran it
       unscaled_lime: {use: lime, standardise: false}  # as the paper's authors ran it
     metric_files: []  # Python files that define further metrics
+    finding_settings:
+      interactions: {words: 3}  # also between the modalities of each target's top words
+      counterfactuals: {size: 8, passes: 64}  # the most words and patches in one, and each target's budget
 
     training:  # linear warm-up, then cosine decay; the best epoch on validation is kept
       cls: {optimiser: adam, learning_rate: 1.0e-5, weight_decay: 0, warmup_steps: 1000, batch_size: 32, epochs: 40, patience: 10}
@@ -112,6 +116,8 @@ presets:
 
   small:  # real data and MiniLM-sized models, for a CPU
     models: [bert-minilm, lilt-minilm, layoutlmv3-minilm]
+    findings: [interactions, counterfactuals]
+    finding_settings: {counterfactuals: {passes: 16}}
     window: 128
     image_size: 112
     max_targets: 3
@@ -145,6 +151,7 @@ presets:
   quick:  # generated pages and tiny untrained models: no network, no data
     datasets: [generated_cls, generated_ser, generated_qa]
     models: [bert-tiny, roberta-tiny, lilt-tiny, layoutlmv3-tiny]
+    findings: [interactions, counterfactuals]
     window: 64
     image_size: 64
     max_targets: 6

@@ -11,6 +11,7 @@ import torch
 from docxeval.config import MetricSettings, ProbeSettings
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
+from docxeval.findings import FINDINGS
 from docxeval.methods import attribute
 from docxeval.metrics.registry import Metric
 from docxeval.page import Target
@@ -39,13 +40,15 @@ def key_of(kind: str, *determinants: object) -> str:
     return f"{kind}-{digest(*determinants)}"
 
 
-def page_keys(methods: Mapping[str, MethodSpec], noise: Noise, probes: ProbeSettings) -> dict[str, Any]:
+def page_keys(
+    methods: Mapping[str, MethodSpec], noise: Noise, probes: ProbeSettings, findings: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """The entries that `records.assemble` makes a Page of."""
     return {
         "attributions": {name: key_of("attribution", spec.key, noise) for name, spec in methods.items()},
         "curves": {name: key_of("curves", spec.key, probes.curve_steps) for name, spec in methods.items()},
         "shuffled": key_of("shuffled", probes.curve_steps, probes.random_orders),
-        "extras": {},
+        "extras": {name: key_of(name, options) for name, options in (findings or {}).items()},
     }
 
 
@@ -82,6 +85,9 @@ class Recorder:
             return {name: torch.as_tensor(array).numpy() for name, array in arrays.items()}
 
         return self.record(self.key(spec), compute)
+
+    def finding(self, name: str, options: Mapping[str, int]) -> dict[str, Any]:
+        return unpack(self.record(key_of(name, options), lambda game: pack(FINDINGS[name](game, **options))))
 
     def score(
         self, spec: MethodSpec, metrics: Mapping[str, Metric], probes: ProbeSettings, settings: MetricSettings

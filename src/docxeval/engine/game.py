@@ -66,6 +66,10 @@ class Game:
         self.passes = before + cost
         return result
 
+    def known(self, name: object) -> Any:
+        """What `once` has computed under a name, or None."""
+        return self._memo.get(name, (None, 0))[0]
+
     @property
     def batch_size(self) -> int:
         return max(1, self.network.batch_tokens // self.features.length)

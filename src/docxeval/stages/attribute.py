@@ -1,4 +1,4 @@
-"""Run every method on a shard's documents."""
+"""Run every method and finding on a shard's documents."""
 
 from docxeval.files import write_json
 from docxeval.stages.plan import Shard
@@ -11,5 +11,7 @@ def run(shard: Shard) -> None:
         if not recorder.empty:
             for spec in shard.methods.values():
                 recorder.attribution(spec)
+            for name, options in shard.findings.items():
+                recorder.finding(name, options)
             parts.append(path.name)
     write_json(shard.setting.work / f"attribute/{shard.number}.json", {"parts": parts})

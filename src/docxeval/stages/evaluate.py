@@ -29,7 +29,7 @@ def run(
         pq.write_table(pa.concat_tables(tables), scratch, compression="zstd")
     manifest = {
         "parts": parts,
-        "keys": page_keys(shard.methods, shard.noise, probes),
+        "keys": page_keys(shard.methods, shard.noise, probes, shard.findings),
         "metrics": {name: asdict(metric.info) for name, metric in chosen.items()},
     }
     write_json(setting.work / f"evaluate/{shard.number}.json", manifest)

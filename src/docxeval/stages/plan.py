@@ -68,6 +68,7 @@ class Shard(BaseModel):
     first: int
     stop: int
     methods: dict[str, MethodSpec]
+    findings: dict[str, dict[str, int]] = {}  # each with its options
     seed: int
     max_targets: int | None
     precision: config.Precision
@@ -144,6 +145,7 @@ class Plan:
             first=number * own.shard_size,
             stop=min((number + 1) * own.shard_size, own.explain),
             methods=self.methods,
+            findings=settings.chosen_findings,
             seed=settings.seed,
             max_targets=settings.max_targets,
             precision=settings.precision,
@@ -152,5 +154,5 @@ class Plan:
 
     def timing(self, dataset: str, model: str) -> dict[str, Any]:
         methods = {name: resolve_method(name, self.settings.method_settings) for name in TIMED_METHODS}
-        shard = self.shard(dataset, model, 0).model_copy(update={"methods": methods, "stop": 2})
+        shard = self.shard(dataset, model, 0).model_copy(update={"methods": methods, "findings": {}, "stop": 2})
         return {"shard": shard, "probes": self.settings.probes, "scoring": self.settings.scoring}

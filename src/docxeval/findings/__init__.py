@@ -1,0 +1,12 @@
+"""Findings beyond attribution maps: functions from a game to JSON-ready content for `Page.extras`.
+
+Each has `targets`, in the game's order, and `passes`. Words appear as indices only, so a finding holds no page text.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from docxeval.findings.counterfactual import counterfactuals
+from docxeval.findings.interaction import interactions
+
+FINDINGS: dict[str, Callable[..., dict[str, Any]]] = {"interactions": interactions, "counterfactuals": counterfactuals}
