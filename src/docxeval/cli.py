@@ -55,6 +55,25 @@ def inspect(
     raise typer.Exit(int(failed))
 
 
+PASSED_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
+SnakemakeArguments = Annotated[list[str] | None, typer.Argument(metavar="[ARGS]...", help="Snakemake's arguments.")]
+
+
+@app.command(context_settings=PASSED_ON)
+def run(arguments: SnakemakeArguments = None) -> None:
+    """Run the benchmark's workflow with Snakemake, in this folder.
+
+    \b
+    Examples:
+      docxeval run --cores 2 --config preset=quick
+      docxeval run funsd --cores 8 --resources gpu=2
+      docxeval run --profile slurm --config 'datasets=[cord]'
+    """
+    from docxeval.launch import run_snakemake
+
+    run_snakemake(arguments or [])
+
+
 def main() -> None:
     try:
         app()
