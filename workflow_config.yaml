@@ -41,6 +41,10 @@ presets:
       generated_cls: {task: cls, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
       generated_ser: {task: ser, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
       generated_qa: {task: qa, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
+      # Pages with one known cause, which add ground truth to the report.
+      planted_word: &planted {task: cls, format: planted_word, max_documents: {train: 600, validation: 60, test: 60}, explain: 24}
+      planted_box: {<<: *planted, format: planted_box}
+      planted_stamp: {<<: *planted, format: planted_stamp}
 
     # Keys: architecture; one of checkpoint, text_weights and size; revision, segment_tasks, finetuned.
     model_settings:
@@ -57,6 +61,7 @@ presets:
         architecture: bert
         size: &tiny {hidden_size: 48, num_hidden_layers: 2, num_attention_heads: 2, intermediate_size: 96}
       roberta-tiny: {architecture: roberta, size: *tiny}
+      layoutlm-tiny: {architecture: layoutlm, size: *tiny}
       lilt-tiny: {architecture: lilt, size: *tiny}
       layoutlmv3-tiny: {architecture: layoutlmv3, size: *tiny}
 

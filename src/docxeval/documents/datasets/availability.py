@@ -8,6 +8,7 @@ from docxeval.documents.datasets.entry import SPLITS
 from docxeval.documents.datasets.formats import FORMATS, list_entries
 from docxeval.documents.datasets.selection import GENERATED
 from docxeval.documents.datasets.sources import ORIGINS, is_vacant
+from docxeval.documents.planted import KINDS
 from docxeval.errors import InputError
 
 
@@ -26,8 +27,10 @@ def check_available(settings: Settings) -> None:
 
 def _faults(settings: Settings, dataset: str) -> Iterator[str]:
     own, path = settings.dataset_settings[dataset], settings.dataset_path(dataset)
-    check_names("format", [own.format], [*FORMATS, GENERATED])
-    if own.format == GENERATED:
+    check_names("format", [own.format], [*FORMATS, *GENERATED])
+    if own.format in GENERATED:
+        if own.format in KINDS and own.task != "cls":
+            yield f"the format {own.format} is for the task cls, not {own.task}."
         if own.max_documents.keys() != set(SPLITS):
             yield f"generated pages need max_documents for each of {', '.join(SPLITS)}."
         return

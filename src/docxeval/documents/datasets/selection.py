@@ -6,11 +6,12 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from docxeval.config import Section, Settings, Task
+from docxeval.documents import generated, planted
 from docxeval.documents.datasets.entry import SPLITS, Entry, reading
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.splits import LEFT_OUT, Plan, Sampling, plan
 
-GENERATED = "generated"
+GENERATED = ("generated", *planted.KINDS)  # formats that need no files
 
 
 class Selection(Section):
@@ -27,7 +28,7 @@ class Selection(Section):
         sampling = Sampling(
             seed=settings.seed, **own.model_dump(include={"validation_share", "test_share", "max_documents"})
         )
-        path = None if own.format == GENERATED else settings.dataset_path(dataset)
+        path = None if own.format in GENERATED else settings.dataset_path(dataset)
         return cls(task=own.task, format=own.format, path=path, sampling=sampling)
 
     @cached_property
@@ -46,10 +47,11 @@ class Selection(Section):
 
     @cached_property
     def _generated(self) -> list[Entry]:
-        from docxeval.documents.generated import generate
-
+        generate, kind = (
+            (planted.generate, self.format) if self.format in planted.KINDS else (generated.generate, self.task)
+        )
         return [
             Entry(document.id, split, document.id, partial(replace, document))
             for split, count in self.sampling.max_documents.items()
-            for document in generate(self.task, split, count, self.sampling.seed)
+            for document in generate(kind, split, count, self.sampling.seed)
         ]
