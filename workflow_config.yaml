@@ -1,7 +1,7 @@
-# Every setting of a run. `small` and `quick` list only what they change in `paper`.
+# Every setting of a run. The other presets list only what they change in `paper`.
 # Change any key for one run with `--config key=value` or `--configfile my.yaml`: mappings merge, lists replace.
 
-preset: null  # paper, small or quick; with none, a machine with a GPU runs paper and one without runs quick
+preset: null  # paper, small, quick or truth; with none, a machine with a GPU runs paper and one without runs quick
 
 presets:
   paper:
@@ -59,7 +59,8 @@ presets:
       layoutlmv3-minilm: {architecture: layoutlmv3, text_weights: *minilm, segment_tasks: [ser, qa]}
       bert-tiny:
         architecture: bert
-        size: &tiny {hidden_size: 48, num_hidden_layers: 2, num_attention_heads: 2, intermediate_size: 96}
+        size: &tiny {hidden_size: 48, num_hidden_layers: 2, num_attention_heads: 2, intermediate_size: 96,
+                     initializer_range: 0.1, attention_probs_dropout_prob: 0.0}
       roberta-tiny: {architecture: roberta, size: *tiny}
       layoutlm-tiny: {architecture: layoutlm, size: *tiny}
       lilt-tiny: {architecture: lilt, size: *tiny}
@@ -153,7 +154,7 @@ presets:
     sweep: {repeats: 1, documents: {cls: 20, ser: 6, qa: 20}}
     probes: {curve_steps: 16, chunks: 40, subsets: 32, infidelity_draws: 32, sensitivity_draws: 2}
 
-  quick:  # generated pages and tiny untrained models: no network, no data
+  quick: &quick  # generated pages and tiny untrained models: no network, no data
     datasets: [generated_cls, generated_ser, generated_qa]
     models: [bert-tiny, roberta-tiny, lilt-tiny, layoutlmv3-tiny]
     findings: [interactions, counterfactuals]
@@ -169,8 +170,16 @@ presets:
       lime: {samples: 100}
       kernel_shap: {samples: 100}
     training:
-      cls: &fresh {optimiser: adamw, learning_rate: 3.0e-3, weight_decay: 0.01, warmup_steps: 20, batch_size: 16, epochs: 12, patience: 4}
+      cls: &fresh {optimiser: adamw, learning_rate: 3.0e-3, weight_decay: 0.01, warmup_steps: 20, batch_size: 16, epochs: 4, patience: 2}
       ser: *fresh
-      qa: *fresh
+      qa: {<<: *fresh, epochs: 12, patience: 6}
     sweep: {repeats: 1, documents: {cls: 20, ser: 20, qa: 20}}
     probes: {curve_steps: 25, subsets: 50, infidelity_draws: 50, sensitivity_draws: 2}
+
+  truth:  # quick's sizes, on pages with a known cause: which methods find it, and which metrics can be trusted
+    <<: *quick
+    datasets: [planted_word, planted_box, planted_stamp]
+    models: [bert-tiny, layoutlm-tiny, layoutlmv3-tiny]  # each runs where it has the cause's modality
+    timings: false
+    training:
+      cls: {<<: *fresh, learning_rate: 1.0e-3, epochs: 16, patience: 5}

@@ -112,7 +112,7 @@ def test_a_blank_page_has_only_its_image_to_explain():
 
 def test_a_confident_model_keeps_its_maps():
     checkpoint = tiny.checkpoint()
-    checkpoint.model.classifier.weight.data *= 400
+    checkpoint.model.classifier.weight.data *= 100
     game = tiny.explainer(checkpoint, None).game(tiny.documents("ser")[0])
     sure = game.intact == 1  # even float64 has rounded these to 1
     assert sure.any()

@@ -128,11 +128,12 @@ def test_sensitivity_equals_captum(score):
     assert (nearby - game.x).min() == pytest.approx(-0.02, rel=0.01)
     assert (nearby - game.x).max() == pytest.approx(0.02, rel=0.01)
 
+    @torch.enable_grad()
     def explain(inputs):
         x = (inputs[0] if isinstance(inputs, tuple) else inputs).clone().requires_grad_()
         gradient = torch.autograd.grad(game.forward(x)[:, 1].sum(), x)[0].abs()
         sums = torch.zeros(len(x), game.n_groups).index_add(1, closed_form.group_of_value(game), gradient)
-        return sums / torch.from_numpy(game.groups.size)
+        return (sums / torch.from_numpy(game.groups.size),)
 
     each = [
         float(sensitivity_max(explain, game.x[None], lambda *_, x=x, **__: x[None], n_perturb_samples=1))

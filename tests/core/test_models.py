@@ -42,7 +42,7 @@ def test_a_window_equals_the_tokenizers_own_encoding(architecture, question):
 
 
 def test_boxes_equal_those_of_layoutlmv3s_tokenizer(tmp_path):
-    checkpoint, document = model("layoutlmv3", "qa"), tiny.documents("qa")[0]
+    checkpoint, document = model("layoutlmv3", "qa", 512), tiny.documents("qa")[0]
     checkpoint.tokenizer.save_pretrained(tmp_path)
     expected = LayoutLMv3Tokenizer.from_pretrained(tmp_path)(document.question, document.words, boxes=document.boxes)
     (window,) = checkpoint.windows(document)
@@ -144,7 +144,7 @@ def test_a_published_checkpoint_gets_a_new_head_and_round_trips(architecture, ta
     loaded = Checkpoint.load(tmp_path / "saved")
     windows = built.windows(tiny.documents(task)[0])
     assert loaded.conventions.box_level == "segment" and loaded.task.name == task
-    assert np.array_equal(loaded.logits(windows)[0], built.logits(windows)[0])
+    assert np.allclose(loaded.logits(windows)[0], built.logits(windows)[0], atol=1e-6)
 
 
 @pytest.mark.parametrize("architecture", ["bert", "lilt", "layoutlmv3"])

@@ -4,34 +4,59 @@ It departs from transformers' code only to save work: attention is fused for LiL
 once per page, and the last layer runs only for the tokens that are asked for.
 """
 
-import torch
-from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from typing import NamedTuple
 
-from docxeval.engine.products import DTYPES, Linear
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, scaled_dot_product_attention
+
+from docxeval.engine.fusion import Fused
+from docxeval.engine.products import DTYPES, Linear, operand
 from docxeval.engine.rules import Plain
-from docxeval.models.architectures import Bert, Block
+from docxeval.models.architectures import Activation, Bert, Block
+
+
+class State(NamedTuple):
+    residual: Tensor  # (batch, tokens, width), in float32 at every precision
+    operand: Tensor  # the same, ready to be multiplied
+
+
+@Fused
+def _add_norm(residual: Tensor, update: Tensor, weight: Tensor, bias: Tensor, eps: float, precision: str) -> State:
+    total = layer_norm(residual + update, weight.shape, weight, bias, eps)
+    return State(total, operand(total, precision))
+
+
+@Fused
+def _split(x: Tensor, activation: Activation | None = None) -> Tensor:
+    return operand(x if activation is None else activation(x), "split")
 
 
 class Stream:
-    """One stream's part of a layer. The residual and the norms stay in float32 at every precision."""
+    """One stream's part of a layer."""
 
     def __init__(self, block: Block, heads: int, precision: str) -> None:
         scale = (block.query.out_features // heads) ** -0.5
         key, value = block.key, block.value
-        self.block, self.heads = block, heads
+        self.block, self.heads, self.precision = block, heads, precision
         self.query = Linear(block.query.weight * scale, block.query.bias * scale, precision)
         self.key_value = Linear(torch.cat([key.weight, value.weight]), torch.cat([key.bias, value.bias]), precision)
         self.mix, self.up, self.down = (Linear(m.weight, m.bias, precision) for m in (block.mix, block.up, block.down))
 
-    def project(self, asking: Tensor, hidden: Tensor) -> list[Tensor]:
-        """Queries, keys and values as (batch, heads, tokens, head width)."""
-        parts = self.query(asking), *self.key_value(hidden).chunk(2, -1)
-        return [part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts]
+    def project(self, asking: State, state: State) -> list[Tensor]:
+        """Queries, keys and values as (batch, tokens, heads, head width)."""
+        parts = self.query(asking.operand), *self.key_value(state.operand).chunk(2, -1)
+        return [part.unflatten(-1, (self.heads, -1)) for part in parts]
 
-    def update(self, hidden: Tensor, context: Tensor, rule: Plain) -> Tensor:
-        hidden = self.block.attention_norm(hidden + self.mix(context.transpose(1, 2).flatten(2)))
-        return self.block.output_norm(hidden + self.down(rule.feed_forward(self.block.activation, self.up(hidden))))
+    def _add(self, state: State, update: Tensor, norm: nn.LayerNorm) -> State:
+        return _add_norm(state.residual, update, norm.weight, norm.bias, norm.eps, self.precision)
+
+    def update(self, state: State, context: Tensor, rule: Plain) -> State:
+        block, split = self.block, self.precision == "split"
+        state = self._add(state, self.mix(_split(context) if split else context), block.attention_norm)
+        z = self.up(state.operand)
+        active = _split(z, block.activation) if split else rule.feed_forward(block.activation, z)
+        return self._add(state, self.down(active), block.output_norm)
 
 
 class Encoder:
@@ -39,30 +64,34 @@ class Encoder:
 
     def __init__(self, architecture: Bert, task: str, precision: str) -> None:
         heads = architecture.config.num_attention_heads
-        self.dtype, self.head = DTYPES[precision], architecture.head(task)
+        self.precision, self.head = precision, architecture.head(task)
         self.layers = [[Stream(block, heads, precision) for block in layer] for layer in architecture.layers()]
 
     def __call__(
-        self, states: list[Tensor], bias: Tensor | None, rows: Tensor, rule: Plain, maps: list[Tensor] | None = None
+        self, inputs: list[Tensor], bias: Tensor | None, rows: Tensor, rule: Plain, maps: list[Tensor] | None = None
     ) -> Tensor:
         """Logits (batch, R, classes) of the (batch, R) tokens in `rows`. `maps` collects each layer's attention."""
+        states = [State(stream, operand(stream, self.precision)) for stream in inputs]
         if bias is not None:  # CUDA's fused kernels copy a bias whose rows are not aligned
-            bias = torch.nn.functional.pad(bias.to(self.dtype), (0, -bias.shape[-1] % 16))[..., : bias.shape[-1]]
+            length = bias.shape[-1]
+            bias = nn.functional.pad(bias.to(DTYPES[self.precision]), (0, -length % 16))[..., :length]
         for layer in self.layers:
             last, asking = layer is self.layers[-1], states
             if last:
-                asking = [state[torch.arange(len(rows), device=rows.device)[:, None], rows] for state in states]
-                bias = None if bias is None else bias[0][:, rows].transpose(0, 1)
+                batch = torch.arange(len(rows), device=rows.device)[:, None]
+                asking = [State(*(part[batch, rows] for part in state)) for state in states]
+                bias = None if bias is None else bias[0].transpose(0, 1)[rows].transpose(1, 2).contiguous()
             parts = [stream.project(*pair) for stream, *pair in zip(layer, asking, states, strict=True)]
             # LiLT adds its two streams' scores, which is attention over their heads laid side by side.
-            query, key, value = parts[0] if len(parts) == 1 else (torch.cat(p, -1) for p in zip(*parts, strict=True))
+            joined = parts[0] if len(parts) == 1 else [torch.cat(pair, -1) for pair in zip(*parts, strict=True)]
+            query, key, value = (part.transpose(1, 2) for part in joined)
             if maps is not None:
                 maps.append((query @ key.mT + (0 if bias is None else bias)).softmax(-1).mean(1))
-            context = scaled_dot_product_attention(query, key, value, bias, scale=1.0)
+            context = scaled_dot_product_attention(query, key, value, bias, scale=1.0).transpose(1, 2)
             contexts = [context] if len(parts) == 1 else context.split([part[2].shape[-1] for part in parts], -1)
             streams = layer[:1] if last else layer  # the head reads the text stream alone
-            states = [stream.update(*pair, rule) for stream, *pair in zip(streams, asking, contexts, strict=False)]
-        hidden = states[0]
+            states = [stream.update(asking[i], contexts[i].flatten(2), rule) for i, stream in enumerate(streams)]
+        hidden = states[0].residual
         if self.head.hidden is not None:
             dense, activation = self.head.hidden
             hidden = rule.head(activation, dense(hidden))

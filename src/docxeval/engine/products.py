@@ -15,18 +15,21 @@ DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.
 ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 
 
-def halves(x: Tensor) -> Tensor:
-    """Two float16 tensors, side by side, that add up to x. Masking the bits cannot be optimised away."""
+def operand(x: Tensor, precision: str) -> Tensor:
+    """x in the form that `Linear` multiplies."""
+    if precision != "split":
+        return x.to(DTYPES[precision])
+    # Masking the low bits, unlike a cast to float16 and back, cannot be optimised away by the compiler.
     high = (x.view(torch.int32) & -8192).view(torch.float32)
     return torch.cat([high.half(), (x - high).half()], -1)
 
 
 class Linear:
-    """x @ weight.T + bias, differentiable in x alone."""
+    """x @ weight.T + bias for an `operand` x, differentiable in x alone."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, precision: str) -> None:
         self.source, self.precision, dtype = weight.detach(), precision, DTYPES[precision]
-        self.bias = None if bias is None else bias.detach().to(dtype)
+        self.bias = bias.detach().to(dtype)
         self.packed = ONEDNN and weight.device.type == "cpu" and precision == "float32"
         if self.packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.source.contiguous(), None)
@@ -35,15 +38,15 @@ class Linear:
 
     @cached_property
     def transposed(self) -> "Linear":
-        return Linear(self.source.T, None, self.precision)
+        return Linear(self.source.T, torch.zeros(self.source.shape[1]), self.precision)
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.packed:
             return _Packed.apply(x, self)
         if self.precision == "split":
-            product = torch.mm(halves(x.flatten(0, -2)), self.weight.T, out_dtype=torch.float32)
-            return (product if self.bias is None else product + self.bias).unflatten(0, x.shape[:-1])
-        return torch.nn.functional.linear(x.to(self.weight.dtype), self.weight, self.bias)
+            product = torch.addmm(self.bias, x.flatten(0, -2), self.weight.T, out_dtype=torch.float32)
+            return product.unflatten(0, x.shape[:-1])
+        return torch.nn.functional.linear(x, self.weight, self.bias)
 
 
 class _Packed(torch.autograd.Function):

@@ -42,9 +42,11 @@ def build(
     if settings.checkpoint:
         source = {"revision": settings.revision, "trust_remote_code": False}
         tokenizer = AutoTokenizer.from_pretrained(settings.checkpoint, **source)
-        model = model_class(task).from_pretrained(settings.checkpoint, dtype=torch.float32, **source, **head)
-        if model.config.model_type != settings.architecture:
-            raise InputError(f"{settings.checkpoint} is a {model.config.model_type}, not a {settings.architecture}.")
+        config = AutoConfig.from_pretrained(settings.checkpoint, **source, **head)
+        if config.model_type != settings.architecture:
+            raise InputError(f"{settings.checkpoint} is a {config.model_type}, not a {settings.architecture}.")
+        kind = model_class(settings.architecture, task)
+        model = kind.from_pretrained(settings.checkpoint, config=config, dtype=torch.float32, **source)
     elif settings.text_weights:
         tokenizer = AutoTokenizer.from_pretrained(settings.text_weights, revision=settings.revision)
         donor = AutoModel.from_pretrained(settings.text_weights, revision=settings.revision, dtype=torch.float32)
@@ -84,7 +86,7 @@ def untrained(
     if architecture == "layoutlmv3":
         sixth = options["hidden_size"] // 6
         fitted |= {"coordinate_size": sixth, "shape_size": sixth, "input_size": image_size}
-    model = model_class(task).from_config(AutoConfig.for_model(architecture, **fitted | options))
+    model = model_class(architecture, task)(AutoConfig.for_model(architecture, **fitted | options))
     for name, table in model.named_parameters():
         if name.endswith(tuple(f".{axis}_position_embeddings.weight" for axis in "xyhw")):
             # A few hundred pages cannot teach 1,024 unrelated rows that they are neighbours.

@@ -34,8 +34,10 @@ class Conventions(BaseModel):
     baselines: dict[str, str] = {}
 
 
-def model_class(task: str) -> Any:
-    return getattr(transformers, "AutoModel" + TASKS[task].head)
+def model_class(architecture: str, task: str) -> Any:
+    """By name, since the Auto classes leave out LayoutLM's question head."""
+    family = transformers.CONFIG_MAPPING[architecture].__name__.removesuffix("Config")
+    return getattr(transformers, family + TASKS[task].head)
 
 
 def quiet_transformers() -> None:
@@ -68,7 +70,7 @@ class Checkpoint:
         try:
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             task = _task_of(name, config, (config.architectures or ["a model of no stated class"])[0])
-            model, loaded = model_class(task).from_pretrained(
+            model, loaded = model_class(config.model_type, task).from_pretrained(
                 name, dtype=torch.float32, trust_remote_code=False, weights_only=True, output_loading_info=True
             )
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)

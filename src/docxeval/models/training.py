@@ -83,7 +83,7 @@ def chance_score(checkpoint: Checkpoint, train: Sequence[Document], test: Sequen
     return float(score(task.tally(document, task.guess(document, rng, sample)) for document in islice(test, 1000)))
 
 
-def _step(model: Any, optimiser: torch.optim.Optimizer, batch: dict[str, Tensor], pieces: int) -> None:
+def train_step(model: Any, optimiser: torch.optim.Optimizer, batch: dict[str, Tensor], pieces: int) -> None:
     """One update, from a batch that is run in several pieces where memory is short."""
     optimiser.zero_grad()
     counted = batch["labels" if "labels" in batch else "start_positions"] != IGNORED
@@ -141,7 +141,7 @@ def fine_tune(
             torch.manual_seed(int(generator(seed, "dropout", schedule.last_epoch).integers(2**63)))
             while True:
                 try:
-                    _step(model, optimiser, batch, pieces)
+                    train_step(model, optimiser, batch, pieces)
                     break
                 except torch.OutOfMemoryError:
                     if pieces >= settings.batch_size:
