@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from docxeval.config import MetricSettings, ProbeSettings
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
-from docxeval.findings import FINDINGS
+from docxeval.findings import FINDINGS, truth
 from docxeval.methods import attribute
 from docxeval.metrics.registry import Metric
 from docxeval.page import Target
@@ -52,6 +52,12 @@ def page_keys(
     }
 
 
+def truth_keys(methods: Mapping[str, MethodSpec], kind: str | None) -> dict[str, str]:
+    """The further extras of a planted page."""
+    sanity = {f"randomised {name}": key_of("randomised", spec.key) for name, spec in methods.items()}
+    return {"cause": key_of("cause", kind)} | sanity if kind else {}
+
+
 class Recorder:
     """One document's records. The game is made, and so the model loaded, when an entry is first missing."""
 
@@ -86,8 +92,16 @@ class Recorder:
 
         return self.record(self.key(spec), compute)
 
+    def _content(self, key: str, compute: Callable[[Game], dict[str, Any]]) -> dict[str, Any]:
+        return unpack(self.record(key, lambda game: pack(compute(game))))
+
     def finding(self, name: str, options: Mapping[str, int]) -> dict[str, Any]:
-        return unpack(self.record(key_of(name, options), lambda game: pack(FINDINGS[name](game, **options))))
+        return self._content(key_of(name, options), partial(FINDINGS[name], **options))
+
+    def ground_truth(self, methods: Mapping[str, MethodSpec], kind: str) -> None:
+        steps = [partial(truth.cause, kind=kind), *(partial(truth.randomised_sums, spec=s) for s in methods.values())]
+        for key, step in zip(truth_keys(methods, kind).values(), steps, strict=True):
+            self._content(key, step)
 
     def score(
         self, spec: MethodSpec, metrics: Mapping[str, Metric], probes: ProbeSettings, settings: MetricSettings

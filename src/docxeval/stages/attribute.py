@@ -13,5 +13,7 @@ def run(shard: Shard) -> None:
                 recorder.attribution(spec)
             for name, options in shard.findings.items():
                 recorder.finding(name, options)
+            if shard.planted:
+                recorder.ground_truth(shard.methods, shard.planted)
             parts.append(path.name)
     write_json(shard.setting.work / f"attribute/{shard.number}.json", {"parts": parts})

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from docxeval.config import MetricSettings, ProbeSettings
-from docxeval.evaluation import page_keys
+from docxeval.evaluation import page_keys, truth_keys
 from docxeval.files import atomic, write_json
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.scores import SCHEMA, score_table
@@ -27,9 +27,11 @@ def run(
             parts.append(path.name)
     with atomic(setting.work / f"evaluate/{shard.number}.parquet") as scratch:
         pq.write_table(pa.concat_tables(tables), scratch, compression="zstd")
+    keys = page_keys(shard.methods, shard.noise, probes, shard.findings)
+    keys["extras"] |= truth_keys(shard.methods, shard.planted)
     manifest = {
         "parts": parts,
-        "keys": page_keys(shard.methods, shard.noise, probes, shard.findings),
+        "keys": keys,
         "metrics": {name: asdict(metric.info) for name, metric in chosen.items()},
     }
     write_json(setting.work / f"evaluate/{shard.number}.json", manifest)

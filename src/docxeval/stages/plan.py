@@ -14,7 +14,9 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from docxeval import config
-from docxeval.documents.datasets import check_available
+from docxeval.documents.datasets import FORMATS, check_available
+from docxeval.documents.datasets.selection import GENERATED
+from docxeval.documents.planted import KINDS
 from docxeval.errors import InputError
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.plugins import MethodSpec, fingerprint, resolve_method
@@ -69,6 +71,7 @@ class Shard(BaseModel):
     stop: int
     methods: dict[str, MethodSpec]
     findings: dict[str, dict[str, int]] = {}  # each with its options
+    planted: str | None = None  # the dataset's format, if its pages have a known cause
     seed: int
     max_targets: int | None
     precision: config.Precision
@@ -98,10 +101,16 @@ class Plan:
         self.methods = {name: resolve_method(name, settings.method_settings) for name in settings.methods}
         self.metric_files = {path: fingerprint(path) for path in settings.metric_files}
 
+    def check_names(self) -> None:
+        """Refuse unknown metrics and formats."""
+        resolve_metrics(self.settings.metrics, self.settings.metric_files)
+        formats = (self.settings.dataset_settings[name].format for name in self.settings.datasets)
+        config.check_names("format", formats, [*FORMATS, *GENERATED])
+
     def check(self, targets: Iterable[str] = ()) -> None:
-        """Refuse unknown metrics and missing data. Where targets name datasets, only those are needed."""
+        """Refuse unknown names and missing data. Where targets name datasets, only those are needed."""
         settings = self.settings
-        resolve_metrics(settings.metrics, settings.metric_files)
+        self.check_names()
         datasets = [name for name in targets if name in settings.dataset_settings] or settings.datasets
         for name in settings.models:
             model = settings.model_settings[name]
@@ -109,7 +118,15 @@ class Plan:
             sources = sum(map(bool, (model.checkpoint, model.text_weights, model.size)))
             if sources != 1 and not model.finetuned.keys() >= set(datasets):
                 raise InputError(f"model_settings.{name} needs exactly one of checkpoint, text_weights and size.")
+        for name in datasets:
+            if not self.models(name):
+                raise InputError(f"None of the models can see the cause in {name}. Add one that can: layoutlmv3-tiny.")
         check_available(settings.model_copy(update={"datasets": datasets}))
+
+    def models(self, dataset: str) -> list[str]:
+        """The chosen models, less any that lacks the modality in which a dataset's cause is planted."""
+        settings, kind = self.settings, KINDS.get(self.settings.dataset_settings[dataset].format)
+        return [m for m in settings.models if not kind or kind.is_read_by(settings.model_settings[m].architecture)]
 
     def setting(self, dataset: str, model: str) -> Setting:
         return Setting(root=self.settings.root, dataset=dataset, model=model)
@@ -146,11 +163,19 @@ class Plan:
             stop=min((number + 1) * own.shard_size, own.explain),
             methods=self.methods,
             findings=settings.chosen_findings,
+            planted=own.format if own.format in KINDS else None,
             seed=settings.seed,
             max_targets=settings.max_targets,
             precision=settings.precision,
             noise=(settings.probes.infidelity_draws, settings.probes.infidelity_deviation),
         )
+
+    @property
+    def timed(self) -> list[tuple[str, str]]:
+        """The datasets and models that get a timings job."""
+        settings = self.settings
+        datasets = [name for name in settings.datasets if settings.dataset_settings[name].task != "qa"]
+        return [(dataset, model) for dataset in datasets for model in self.models(dataset) if settings.timings]
 
     def timing(self, dataset: str, model: str) -> dict[str, Any]:
         methods = {name: resolve_method(name, self.settings.method_settings) for name in TIMED_METHODS}
