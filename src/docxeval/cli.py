@@ -74,6 +74,27 @@ def run(arguments: SnakemakeArguments = None) -> None:
     run_snakemake(arguments or [])
 
 
+@app.command(context_settings=PASSED_ON)
+def estimate(arguments: SnakemakeArguments = None) -> None:
+    """Print the hours, memory and disk that `run` would take with the same arguments.
+
+    It times the models on this device, and needs no data and no download.
+
+    \b
+    Examples:
+      docxeval estimate --config preset=paper max_targets=16
+      docxeval estimate funsd --cores 2 --configfile my.yaml
+    """
+    from docxeval.launch import read_arguments
+
+    plan, cores = read_arguments(arguments or [])
+    typer.echo(plan.heading, err=True)
+
+    from docxeval.estimate import study, table
+
+    typer.echo(table.render(study.estimate(plan, cores)))
+
+
 def main() -> None:
     try:
         app()

@@ -6,9 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from snakemake.cli import get_profile_dir
+from snakemake.cli import get_profile_dir, parse_args, parse_config
+from snakemake.settings.types import ConfigSettings
+from snakemake_interface_common.exceptions import WorkflowError
 
+from docxeval.config import check_names
+from docxeval.errors import InputError
 from docxeval.files import WORKFLOW
+from docxeval.stages.plan import Plan
 
 PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 
@@ -32,6 +37,23 @@ def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
         else:
             complete.append(argument)
     return complete
+
+
+def read_arguments(arguments: Sequence[str]) -> tuple[Plan, int | None]:
+    """The plan and the cores of the run that these arguments would start. It enters their --directory."""
+    _, options = parse_args(snakemake_arguments(arguments))
+    try:
+        changes = ConfigSettings(parse_config(options.config), options.configfile).overwrite_config
+    except (ValueError, OSError, WorkflowError) as error:
+        raise InputError(str(error)) from error
+    if options.directory and options.directory.is_dir():
+        os.chdir(options.directory)
+    plan = Plan(changes)
+    if datasets := [target for target in options.targets if target != "all"]:
+        check_names("dataset", datasets, plan.settings.dataset_settings)
+        plan = Plan(changes | {"datasets": datasets})
+    plan.check_names()
+    return plan, options.cores
 
 
 def run_snakemake(arguments: Sequence[str]) -> NoReturn:

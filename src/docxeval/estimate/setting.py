@@ -1,0 +1,181 @@
+"""Hours, memory and disk for one dataset and model."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from docxeval.config import Settings, Task
+from docxeval.engine.gradients import POOL_EVERY
+from docxeval.estimate import passes
+from docxeval.estimate.corpus import Corpus
+from docxeval.estimate.passes import Shape, Work
+from docxeval.estimate.replica import SPECIAL_TOKENS, has_bpe
+from docxeval.estimate.speed import Speed
+from docxeval.models.architectures import ARCHITECTURES
+from docxeval.stages.plan import Plan
+
+GB = 1e9
+READ_RATE = 0.4 * GB  # bytes a second at which a job hashes and loads a checkpoint, or writes one
+LIBRARIES = 0.6 * GB  # memory of a process that has imported torch and transformers
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Memory is the GPU's where a job uses one. Costs add up as jobs that run one after another do."""
+
+    seconds: float = 0
+    memory: float = 0  # bytes
+    disk: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.seconds + other.seconds, max(self.memory, other.memory), self.disk + other.disk)
+
+
+@dataclass(frozen=True)
+class Machine:
+    on_gpu: bool
+    threads: int
+    start_up: float  # seconds of imports
+
+
+@dataclass(frozen=True)
+class Pages:
+    """A corpus as one model's windows."""
+
+    settings: Settings
+    corpus: Corpus
+    dataset: str
+    model: str
+
+    @property
+    def task(self) -> Task:
+        return self.settings.dataset_settings[self.dataset].task
+
+    @property
+    def modalities(self) -> tuple[str, ...]:
+        return ARCHITECTURES[self.settings.model_settings[self.model].architecture].modalities
+
+    def windows(self, words: int) -> list[Shape]:
+        """Those that the model reads of a page, as `Windower` cuts them."""
+        settings, asked = self.settings, self.corpus.question_words
+        rate = self.corpus.tokens_per_word[has_bpe(settings.model_settings[self.model])]
+        room = max(settings.window - SPECIAL_TOKENS - round(asked * rate), settings.window // 4)
+        total, overlap = max(round(words * rate), 1), min(settings.window // 4, room // 2)
+        shapes = []
+        for begin in range(0, 1 if self.task == "cls" else max(total - overlap, 1), room - overlap):
+            tokens = min(room, total - begin)
+            on_page = math.ceil(tokens / rate)
+            targets = min({"cls": 1, "ser": on_page, "qa": 2}[self.task], settings.max_targets or on_page + 2)
+            shapes.append(
+                Shape(self.modalities, tokens + round(asked * rate), on_page + asked, targets, settings.image_size)
+            )
+        return shapes
+
+    @property
+    def read(self) -> list[Shape]:
+        """The windows of all the typical pages."""
+        return [shape for words in self.corpus.words for shape in self.windows(words)]
+
+    @property
+    def explained(self) -> list[Shape]:
+        return [self.windows(words)[0] for words in self.corpus.explained_words]
+
+
+@dataclass(frozen=True)
+class SettingCosts:
+    """A method for each stage that runs a model."""
+
+    plan: Plan
+    pages: Pages
+    machine: Machine
+    speed: Speed
+
+    def _seconds(self, shape: Shape, work: Work) -> float:
+        each, length = self.speed.at(shape.tokens), shape.tokens + shape.patches
+        # The timing asked the last layer for one token; of its work, only keys and values are needed for all.
+        below = self.speed.layers - 5 / 6
+        rows = {"cls": 0, "ser": shape.targets, "qa": shape.tokens}[self.pages.task]
+        more = 1 + 5 / 6 * rows / length / below
+        plain = ("curve",) * (self.pages.task != "qa")
+        return sum(
+            count * each[kind] * (more if kind in passes.PASSES and kind not in plain else 1)
+            for kind, count in work.items()
+        )
+
+    def _mean(self, shapes: Sequence[Shape], work: Callable[[Shape], Work]) -> float:
+        return fmean(self._seconds(shape, work(shape)) for shape in shapes)
+
+    def _job(self, jobs: int, seconds: float, memory: float, disk: float = 0) -> Cost:
+        start = self.machine.start_up + self.speed.weights / READ_RATE
+        return Cost(jobs * start + seconds, memory + LIBRARIES, disk)
+
+    def _windows_per_page(self) -> float:
+        return len(self.pages.read) / len(self.pages.corpus.words)
+
+    def finetune(self, epochs: int) -> Cost:
+        """With no epochs, the cost of scoring a model that the user supplies."""
+        train, validation, test = (count * self._windows_per_page() for count in self.pages.corpus.documents)
+        batch, speed = self.plan.settings.training_of(self.pages.dataset).batch_size, self.speed
+        # A batch is padded to its longest window.
+        tokens = np.sort([shape.tokens for shape in self.pages.read])
+        chances = np.diff(np.linspace(0, 1, len(tokens) + 1) ** batch)
+        each, workers = speed.at(tokens @ chances), self.machine.on_gpu * (self.machine.threads - 1)
+        window = max(each["train"], each["load"] / workers) if workers else each["train"] + each["load"]
+        epoch = train * window + math.ceil(train / batch) * each["update"] + validation * each["score"]
+        # Weights, gradients, Adam's two moments and the copies that mixed precision and the best epoch make.
+        length = tokens[-1] + self.pages.read[0].patches
+        memory = 5 * speed.weights + batch * length * speed.training_bytes if epochs else 2 * speed.weights
+        return self._job(1, epochs * epoch + test * each["score"], memory, speed.weights)
+
+    def sweep(self) -> Cost:
+        sweep = self.plan.settings.sweep
+        windows = min(sweep.documents[self.pages.task], self.pages.corpus.documents[2]) * self._windows_per_page()
+        seconds = windows * self._mean(self.pages.read, lambda shape: passes.sweep_work(shape.modalities, sweep))
+        return self._job(1, seconds, 2 * self.speed.weights, self.speed.weights)
+
+    def _explaining(self, jobs: int, pages: int, work: Callable[[Shape], Work], values: Callable[[Shape], int]) -> Cost:
+        """`values` is how many float64 numbers are stored for a page."""
+        shapes, speed = self.pages.explained, self.speed
+        largest = max(shapes, key=lambda shape: shape.tokens)
+        inputs = 4 * (largest.tokens * largest.streams * speed.hidden + 768 * largest.patches)
+        copies = self.plan.settings.probes.infidelity_draws + 6 * min(largest.targets, POOL_EVERY)
+        memory = 3 * speed.weights + speed.batch_tokens * speed.gradient_bytes + copies * inputs
+        return self._job(jobs, pages * self._mean(shapes, work), memory, 8 * pages * fmean(map(values, shapes)))
+
+    def _shards(self, work: Callable[[Shape], Work], values: Callable[[Shape], int]) -> Cost:
+        pages = min(self.plan.settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
+        return self._explaining(len(self.plan.shards(self.pages.dataset)), pages, work, values)
+
+    def attribute(self) -> Cost:
+        settings, methods = self.plan.settings, self.plan.methods.values()
+        draws = settings.probes.infidelity_draws
+
+        def work(shape: Shape) -> Work:
+            found = passes.finding_work(shape, settings.chosen_findings)
+            return passes.attribute_work(shape, methods) + found + Counter(noise=draws)
+
+        return self._shards(work, lambda shape: len(methods) * shape.targets * (shape.groups + draws))
+
+    def evaluate(self) -> Cost:
+        settings, methods = self.plan.settings, list(self.plan.methods.values())
+        probes = settings.probes
+
+        def values(shape: Shape) -> int:
+            own = 2 * min(probes.curve_steps, shape.groups) + probes.sensitivity_draws + len(settings.metrics)
+            shared = 3 * probes.subsets + probes.infidelity_draws + probes.chunks + probes.curve_steps
+            return (
+                shape.targets * (len(methods) * own + shared) + (3 * probes.subsets + probes.chunks) * shape.groups // 8
+            )
+
+        return self._shards(lambda shape: passes.evaluate_work(shape, methods, settings.metrics, probes), values)
+
+    def timings(self) -> Cost:
+        shard = self.plan.timing(self.pages.dataset, self.pages.model)["shard"]
+        probes, compared = self.plan.settings.probes, self.pages.task == "ser"
+        return self._explaining(
+            1, shard.stop, lambda shape: passes.timings_work(shape, shard.methods, probes, compared), lambda shape: 0
+        )
