@@ -87,6 +87,16 @@ def _typed(name: str, options: dict[str, Any], known: dict[str, ast.expr | None]
     return typed
 
 
+def _literal(value: Any) -> Any:
+    """The same for Captum's options, whose defaults cannot be read without loading torch."""
+    try:
+        return (
+            ast.literal_eval({"true": "True", "false": "False"}.get(value, value)) if isinstance(value, str) else value
+        )
+    except (ValueError, SyntaxError):
+        return value
+
+
 def resolve_method(name: str, table: Mapping[str, Mapping[str, Any]]) -> MethodSpec:
     """Look a name up among the built-in methods and the rows of `method_settings`."""
     if name not in table and (":" in name or name.startswith(CAPTUM)):
@@ -95,7 +105,7 @@ def resolve_method(name: str, table: Mapping[str, Mapping[str, Any]]) -> MethodS
     options = dict(table.get(name, {}))
     use = str(options.pop("use", name))
     if use.startswith(CAPTUM):
-        return MethodSpec(use=use, options=options)
+        return MethodSpec(use=use, options={option: _literal(value) for option, value in options.items()})
     path, _, function = use.rpartition(":")
     if path:
         if (known := _signature(parse_file(Path(path)).body, function)) is None:

@@ -8,10 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from docxeval.config import check_names
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.features import from_cells, to_cells
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
+
+UNFIT = {
+    "FeaturePermutation": "it shuffles features within a batch, and a page is explained alone",
+    "LimeBase": "it needs functions that a config cannot give. Use captum.attr.Lime",
+    "ShapleyValues": "it tries every order of the groups and would never finish. Use captum.attr.ShapleyValueSampling",
+}
 
 
 class CaptumModel(torch.nn.Module):
@@ -48,6 +55,8 @@ def run_captum(kind: Any, game: Game, **options: Any) -> Attribution:
         "internal_batch_size": game.batch_size,
     }
     accepted = inspect.signature(method.attribute).parameters
+    own = [name for name in accepted if name not in ("inputs", "target")]
+    check_names(f"option of captum.attr.{kind.__name__}", options, own)
     options = {key: value for key, value in offered.items() if key in accepted} | options
 
     sums, projections = [], []
@@ -72,6 +81,8 @@ def captum_method(name: str, game: Game, **options: Any) -> Attribution:
 
     kind = getattr(captum.attr, name, None)
     parameters = list(inspect.signature(kind).parameters) if inspect.isclass(kind) else []
-    if parameters[:1] != ["forward_func"] or "layer" in parameters:
+    if parameters[:1] != ["forward_func"] or "layer" in parameters or not hasattr(kind, "attribute"):
         raise InputError(f"captum.attr.{name} does not fit: only a method built from a forward function alone does.")
+    if name in UNFIT:
+        raise InputError(f"captum.attr.{name} does not fit: {UNFIT[name]}.")
     return run_captum(kind, game, **options)

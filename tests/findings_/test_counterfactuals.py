@@ -1,0 +1,138 @@
+import json
+from dataclasses import replace
+
+import pytest
+import tiny
+import torch
+from plain import probabilities
+
+from docxeval.findings import counterfactuals
+from docxeval.findings.counterfactual import search
+from docxeval.findings.redaction import Outcome, Redaction
+
+
+@torch.no_grad()
+def plain_output(game, removal, words=(), patches=()):
+    """Do as `removal` says to the inputs of an ordinary transformers call."""
+    checkpoint, window = game.network.checkpoint, game.features.window
+    batch = checkpoint.collate([window])
+    batch = {name: value.clone() for name, value in batch.items()}
+    batch["input_ids"][0, [i for i, word in enumerate(window.word) if word in words]] = removal["token_id"]
+    for patch in patches:
+        side = removal["patch"]
+        top, left = (side * place for place in divmod(patch, removal["grid"]))
+        batch["pixel_values"][0, :, top : top + side, left : left + side] = torch.tensor(removal["pixel"])[
+            :, None, None
+        ]
+    return checkpoint.model(**batch)
+
+
+def said(game, output, decision):
+    """The labels of a decision's tokens; or the words that its ends of the answer fall on, and the whole answer."""
+    task, window = game.network.checkpoint.task, game.features.window
+    if task.name != "qa":
+        logits = output.logits if task.name == "cls" else output.logits[0]
+        labels = [task.labels[logits[token].argmax()] for token in decision.tokens]
+        return labels, labels
+    starts, ends, page = output.start_logits[0].tolist(), output.end_logits[0].tolist(), window.on_page.nonzero()[0]
+    span = max(((s, e) for s in page for e in page if s <= e), key=lambda span: starts[span[0]] + ends[span[1]])
+    answer = [window.word[token] for token in span]
+    return [answer[end] for end in decision.columns], answer
+
+
+def check(game):
+    """Every counterfactual flips the plain model as it says, and stops doing so with any member put back."""
+    finding = json.loads(json.dumps(counterfactuals(game)))
+    removal, window, found = finding["removal"], game.features.window, []
+    for k, (decision, target) in enumerate(zip(game.decisions, finding["targets"], strict=True)):
+        if not target["found"]:
+            continue
+        found.append(target)
+        words, patches = set(target["words"]), set(target["patches"])
+        assert target["tokens"] == [i for i, word in enumerate(window.word) if word in words]
+        assert len(words) + len(patches) <= finding["size"]
+        assert all(word < len(window.document.words) for word in words)
+        before, output = (
+            said(game, plain_output(game, removal), decision)[0],
+            plain_output(game, removal, words, patches),
+        )
+        after, prediction = said(game, output, decision)
+        assert after != before
+        assert prediction == target.get("labels", target.get("answer"))
+        plain = probabilities(output, game.network.checkpoint.task.name, window, game.decisions)[0, k]
+        assert target["probability"] == pytest.approx(float(plain), abs=1e-4)
+        for fewer in [(words - {word}, patches) for word in words] + [(words, patches - {p}) for p in patches]:
+            assert said(game, plain_output(game, removal, *fewer), decision)[0] == before
+    return found
+
+
+def undecided(architecture, task, document=None, **removed):
+    """A game with something to find. A random model gives every page the same class, by a wide margin."""
+    model, document = tiny.checkpoint(architecture, task), document or tiny.documents(task)[0]
+    if task != "qa":
+        game = tiny.explainer(model).game(document)
+        removal, removed = Redaction(game).recipe(), removed or {"words": range(4)}
+        logits = torch.cat([plain_output(game, removal).logits, plain_output(game, removal, **removed).logits])
+        model.architecture.head(task).output.bias.data -= logits.flatten(0, -2).mean(0)
+    return tiny.explainer(model, max_targets=4).game(document)
+
+
+@pytest.mark.parametrize("task", tiny.TASKS)
+@pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
+def test_counterfactuals_flip_the_plain_model_and_are_minimal(architecture, task):
+    assert check(undecided(architecture, task))
+
+
+@pytest.mark.parametrize("task", ["ser", "qa"])
+def test_a_target_may_have_several_tokens(task):
+    game = undecided("lilt", task)
+    first, second = game.decisions[:2]
+    field = replace(first, **{name: vars(first)[name] + vars(second)[name] for name in ("words", "tokens", "columns")})
+    assert check(tiny.explainer(game.network.checkpoint).play(game.features, [field]))
+
+
+def test_a_page_without_words_has_regions():
+    page = replace(tiny.documents("cls")[0], words=[], boxes=[], segments=None)
+    (target,) = check(undecided("layoutlmv3", "cls", page, patches=range(4)))
+    assert target["patches"]
+
+
+def test_it_says_when_there_is_none_and_keeps_to_the_budget():
+    model = tiny.checkpoint("bert", "cls")
+    model.model.classifier.bias.data[0] = 100
+    game = tiny.explainer(model).game(tiny.documents("cls")[0])
+    finding = counterfactuals(game, size=4, passes=10)
+    assert finding["targets"] == [{"found": False}]
+    assert finding["passes"] <= 1 + len(game.features.window.words) + 10
+
+
+def test_targets_share_passes():
+    game = undecided("bert", "ser")
+    alone, thrice = (
+        tiny.explainer(game.network.checkpoint).play(game.features, game.decisions[:1] * n) for n in (1, 3)
+    )
+    assert counterfactuals(thrice)["passes"] == counterfactuals(alone)["passes"]
+
+
+def solve(odds, size, passes):
+    steps = search(list(range(10)), lambda units: Outcome(odds(units) < 0, odds(units), 0, []), size, passes)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
+
+
+def test_pruning_drops_a_member_that_only_looked_useful():
+    assert solve(lambda units: 1 - 0.4 * (0 in units) - 0.1 * len(units & {1, 2}) - 2 * ({1, 2} <= units), 8, 64) == {
+        1,
+        2,
+    }
+
+
+def test_the_search_finds_a_backup_that_has_no_effect_alone():
+    def odds(units):
+        return 1 - 0.5 * (0 in units) - ({0, 9} <= units)
+
+    assert solve(odds, 3, 64) == {0, 9}
+    assert solve(odds, 3, 4) is None
