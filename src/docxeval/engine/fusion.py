@@ -22,9 +22,11 @@ class Fused:
 
     @cached_property
     def compiled(self) -> Callable[..., Any]:
-        from torch._functorch import config
+        from torch._dynamo import config as dynamo
+        from torch._functorch import config as autograd
 
-        config.donated_buffer = False  # one graph is kept for many backward passes
+        autograd.donated_buffer = False  # one graph is kept for many backward passes
+        dynamo.recompile_limit = 64  # each width and precision has a variant, with gradients and without
         return torch.compile(self.function, dynamic=True, fullgraph=True)
 
     def __call__(self, x: Tensor, *others: Any) -> Any:

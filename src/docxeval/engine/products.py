@@ -21,7 +21,9 @@ def operand(x: Tensor, precision: str) -> Tensor:
         return x.to(DTYPES[precision])
     # Masking the low bits, unlike a cast to float16 and back, cannot be optimised away by the compiler.
     high = (x.view(torch.int32) & -8192).view(torch.float32)
-    return torch.cat([high.half(), (x - high).half()], -1)
+    # Both halves go into one 32-bit word, which keeps the whole step element-wise.
+    first, second = (half.half().view(torch.int16).int() for half in (high, x - high))
+    return (first & 0xFFFF) | (second << 16)
 
 
 class Linear:
@@ -34,7 +36,7 @@ class Linear:
         if self.packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.source.contiguous(), None)
         else:
-            self.weight = self.source.half().repeat(1, 2) if precision == "split" else self.source.to(dtype)
+            self.weight = self.source.half().repeat_interleave(2, 1) if precision == "split" else self.source.to(dtype)
 
     @cached_property
     def transposed(self) -> "Linear":
@@ -44,7 +46,8 @@ class Linear:
         if self.packed:
             return _Packed.apply(x, self)
         if self.precision == "split":
-            product = torch.addmm(self.bias, x.flatten(0, -2), self.weight.T, out_dtype=torch.float32)
+            halves = x.flatten(0, -2).contiguous().view(torch.float16)
+            product = torch.addmm(self.bias, halves, self.weight.T, out_dtype=torch.float32)
             return product.unflatten(0, x.shape[:-1])
         return torch.nn.functional.linear(x, self.weight, self.bias)
 

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+CORES ?= all
+DATA ?= data
+BIN := .venv/bin
+PIP := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: setup quick test lint test-wheel test-slurm bench bench-gpu reference
+
+setup: .venv/installed
+
+.venv/installed: envs/requirements.txt envs/development.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(PIP) -r envs/requirements.txt -r envs/development.txt
+	$(BIN)/python $(PIP) --no-deps --no-build-isolation --editable .
+	touch $@
+
+.venv-peer/installed: envs/peer.txt
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python $(PIP) -r envs/peer.txt
+	touch $@
+
+quick: setup
+	$(BIN)/snakemake --cores $(CORES) --config preset=quick
+
+test: setup
+	$(BIN)/pytest $(TESTS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-wheel: setup
+	tests/wheel/run
+
+test-slurm: setup
+	tests/slurm/run
+
+bench: setup .venv-peer/installed
+	$(BIN)/python -m benchmarks.peer --peer-python .venv-peer/bin/python --data $(DATA)
+
+bench-gpu: setup
+	$(BIN)/python -m benchmarks.gpu
+
+reference: setup
+	$(BIN)/docxeval report results/reference/settings --out results/reference
