@@ -28,6 +28,11 @@ shards = plan.shards
 os.environ["DOCXEVAL_BATCH_TOKENS"] = str(settings.batch_tokens or 0)
 
 
+onstart:
+    if workflow.non_local_exec and not plan.named:  # each node reads this file again, and would choose for itself
+        raise WorkflowError("A cluster run needs its preset named. Add --config preset=paper.")
+
+
 wildcard_constraints:
     dataset="[^/]+",
     model="[^/]+",

@@ -45,7 +45,8 @@ rule evaluate:
         STAGE
 
 
-# A GPU's lock keeps other jobs off it. To have a CPU to itself, a job must hold every core.
+# A GPU's lock keeps other jobs off it. To have a CPU to itself, a job must hold every core,
+# unless a scheduler gives it cores of its own, which is when Snakemake counts jobs (`nodes`).
 rule timings:
     input:
         ROOT / "models/{dataset}/{model}",
@@ -55,7 +56,7 @@ rule timings:
         job=lambda w: job("timings", **plan.timing(w.dataset, w.model)),
     log:
         ROOT / "logs/timings/{dataset}/{model}.log",
-    threads: settings.threads if has_gpu() else max(workflow.resource_settings.cores or 0, 1)
+    threads: settings.threads if has_gpu() or workflow.resource_settings.nodes else workflow.resource_settings.cores or 1
     resources:
         gpu=1,
         mem_mb=settings.memory_mb,

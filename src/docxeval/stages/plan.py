@@ -90,7 +90,9 @@ class Plan:
     """The settings of a run, from Snakemake's `config`, cut into each job's arguments."""
 
     def __init__(self, changes: Mapping[str, Any]) -> None:
-        if preset := changes.get("preset") or config.stated_preset():
+        preset = changes.get("preset") or config.stated_preset()
+        self.named = bool(preset)
+        if preset:
             self.reason = "It was asked for by name."
         elif has_gpu():
             preset, self.reason = "paper", "No preset was named, and this machine has a GPU."
