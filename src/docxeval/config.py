@@ -181,6 +181,13 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def _with_nulls(value: Any) -> Any:
+    """Snakemake's `--config` has no null, and passes the word on as text."""
+    if isinstance(value, Mapping):
+        return {key: _with_nulls(each) for key, each in value.items()}
+    return None if value in ("null", "None", "~") else value
+
+
 def _defaults() -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW / "workflow_config.yaml").read_bytes())
 
@@ -192,7 +199,7 @@ def stated_preset() -> str | None:
 
 def load(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
     """Lay the preset over `paper`, and the user's changes over both."""
-    own = merge(_defaults(), changes or {})
+    own = merge(_defaults(), _with_nulls(changes or {}))
     presets = own.pop("presets")
     check_names("preset", [preset], presets)
     values = merge(merge(presets["paper"], presets[preset]), own) | {"preset": preset}
