@@ -4,6 +4,7 @@ import json
 import logging
 import zipfile
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,12 @@ def read_records(path: Path) -> Records:
     records: Records = {}
     if not path.exists():
         return records
+    content = BytesIO(path.read_bytes())
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = dict(archive)  # reading a member checks its CRC
+        with zipfile.ZipFile(content) as archive:  # reading a whole member checks its CRC, which np.load may not
+            arrays = {name.removesuffix(".npy"): np.load(BytesIO(archive.read(name))) for name in archive.namelist()}
         version = int(arrays.pop("format"))
-    except (zipfile.BadZipFile, ValueError, EOFError, KeyError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, ValueError, EOFError, KeyError, RuntimeError, OSError) as error:
         log.warning("%s is damaged (%s) and will be computed again", path, error)
         return records
     check_format(version, path)
@@ -49,7 +51,7 @@ def read_records(path: Path) -> Records:
 def write_records(path: Path, records: Records) -> None:
     arrays: dict[str, Any] = {f"{key}/{field}": a for key, entry in records.items() for field, a in entry.items()}
     with atomic(path) as scratch:
-        np.savez(scratch, format=FORMAT, **arrays)
+        np.savez(scratch, **arrays, format=FORMAT)  # last, so that an index that is cut short lacks it
 
 
 def groups_of(records: Records) -> Groups:
