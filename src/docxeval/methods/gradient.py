@@ -75,19 +75,21 @@ def deeplift(game: Game) -> Attribution:
     return _rescaled(game, game.baseline[None], 1)
 
 
+def fitted(game: Game, window: Window) -> Tensor:
+    """Another document's values, cut or filled with b to the length of x."""
+    other, values = Features(game.network, window), game.baseline.clone()
+    for own, given in zip(game.features.split(values).values(), other.split(other.x).values(), strict=True):
+        own[: len(given)] = given[: len(own)]
+    return values
+
+
 def deep_shap(game: Game, references: int = 100) -> Attribution:
     """The mean of `deeplift` with training documents in place of b."""
     windows = game.references(references)
     if not windows:
         raise InputError("deep_shap needs other documents to compare with. Choose another method, such as deeplift.")
 
-    def fitted(window: Window) -> Tensor:
-        other, values = Features(game.network, window), game.baseline.clone()
-        for own, given in zip(game.features.split(values).values(), other.split(other.x).values(), strict=True):
-            own[: len(given)] = given[: len(own)]
-        return values
-
     def part(batch: slice) -> Attribution:
-        return _rescaled(game, torch.stack([fitted(window) for window in windows[batch]]), 1 / len(windows))
+        return _rescaled(game, torch.stack([fitted(game, window) for window in windows[batch]]), 1 / len(windows))
 
     return reduce(add, map(part, game.batches(len(windows))))
