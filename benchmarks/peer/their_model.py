@@ -1,0 +1,51 @@
+"""A plain transformers model and a page, as the peer takes them."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+from torchxai.data_types import SingleTargetAcrossBatch
+from transformers import AutoModelForTokenClassification
+
+
+class Page(torch.nn.Module):
+    """From a tensor per modality to the (batch, K) probabilities.
+
+    Special tokens and padding are added inside, so the peer spends nothing on masking or perturbing them.
+    """
+
+    def __init__(self, folder: Path, padded_to: int | None) -> None:
+        super().__init__()
+        model = AutoModelForTokenClassification.from_pretrained(folder, attn_implementation="sdpa")
+        self.model = model.eval().requires_grad_(False)
+        for name, table in model.named_parameters():
+            if name.endswith("position_embeddings.weight"):
+                table.zero_()  # position and layout arrive in `inputs_embeds`
+        given = torch.load(folder / "page.pt")
+        self.inputs, self.baselines, self.references = given["inputs"], given["baselines"], given["references"]
+        self.groups, self.free = tuple(part.contiguous() for part in given["groups"]), given["free"]
+        self.tokens, self.columns = given["tokens"], given["columns"]
+        self.targets = [SingleTargetAcrossBatch(index=k) for k in range(len(self.tokens))]
+        self.n_groups = int(self.groups[-1].max()) + 1
+        length = len(given["embedded"])
+        self.length = padded_to or length
+        self.embedded, self.boxes = (
+            pad(given[name], (0, 0, 0, self.length - length)) for name in ("embedded", "boxes")
+        )
+        self.mask = (torch.arange(self.length) < length).long() if padded_to else None
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        count, sequences = len(inputs[0]), [part for part in inputs if part.dim() == 3]
+        call = {"inputs_embeds": self.embedded.expand(count, -1, -1).index_copy(1, self.free, sum(sequences))}
+        if self.mask is not None:
+            call["attention_mask"] = self.mask.expand(count, -1)
+        if inputs[-1].dim() == 4:
+            call |= {"pixel_values": inputs[-1], "bbox": self.boxes.expand(count, -1, -1)}
+        return self.model(**call).logits.softmax(-1)[:, self.tokens, self.columns]
+
+    def group_sums(self, parts: tuple[Tensor, ...], of_groups: bool = False) -> Tensor:
+        """Pool raw scores. Some methods write a group's total on each of its values: `of_groups`."""
+        index, values = (torch.cat([part.detach().flatten() for part in each]) for each in (self.groups, parts))
+        sums = torch.bincount(index, values.double())
+        return sums / torch.bincount(index) if of_groups else sums

@@ -1,0 +1,68 @@
+"""What both sides are asked to do, and how far it is cut from the paper's counts."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sklearn.linear_model  # noqa: F401  both sides import it at first use, which would be timed
+
+# The peer has no attention methods. Those that get every metric come first. All three are signed, since a map of one
+# sign would give us eff_comp for nothing, and they precede feature_ablation, whose passes would give us faith_est.
+METHODS = (
+    "integrated_gradients",
+    "occlusion",
+    "kernel_shap",
+    "saliency",
+    "input_x_gradient",
+    "guided_backprop",
+    "gradient_shap",
+    "deeplift",
+    "deep_shap",
+    "feature_ablation",
+    "lime",
+)
+ORDERED = ("aopc", "abpc", "suf", "mon", "eff_comp", "faith_est")  # those that the paper runs target by target
+ROBUSTNESS = ("max_sens", "avg_sens")
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The counts that differ from the paper's. A pass still sees the whole page."""
+
+    targets: int
+    scored: int  # methods that get every metric; the others get robustness alone
+    curve_steps: int  # also of mon and eff_comp; neighbouring groups are merged to keep the paper's groups per step
+    samples: int  # of integrated_gradients, gradient_shap, lime and kernel_shap; deep_shap gets half as many
+    subsets: int  # per level; also the chunks, and the draws of infid
+    sensitivity_draws: int
+    occlusion_tokens: int
+    occlusion_pixels: int
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={count}" for name, count in asdict(self).items())
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def fastest(work: Callable[[], Any], budget: float = 1.0) -> float:
+    """The best of up to five runs, repeated only while they are short enough for noise to matter."""
+    runs = [timed(work)[0]]
+    while len(runs) < 5 and sum(runs) < budget:
+        runs.append(timed(work)[0])
+    return min(runs)
+
+
+def whole_page(side: Any, cuts: Cuts) -> dict[str, float]:
+    """Seconds per kind of work, for every method and its metrics on one side."""
+    seconds: Counter[str] = Counter()
+    for place, method in enumerate(METHODS):
+        kinds = ["attribute", "robustness"] + (["ordered", "unordered"] if place < cuts.scored else [])
+        for kind in kinds:
+            seconds[kind] += timed(lambda: getattr(side, kind)(method))[0]  # noqa: B023
+    return dict(seconds)
