@@ -205,7 +205,7 @@ def load(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
     values = merge(merge(presets["paper"], presets[preset]), own) | {"preset": preset}
     check_names("setting", values, Settings.model_fields)
     try:
-        settings = Settings(**values)
+        settings = Settings.model_validate(values)
         check_names("dataset", [*settings.datasets, *settings.dataset_training], settings.dataset_settings)
         check_names("model", settings.models, settings.model_settings)
         for dataset in settings.dataset_training:

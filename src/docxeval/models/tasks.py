@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from docxeval import config
 from docxeval.documents.document import Document
 from docxeval.models.windows import Window
 
@@ -54,7 +55,7 @@ def score(tallies: Iterable[Tally] | np.ndarray) -> np.ndarray:
 class Task(ABC):
     """Logits are (tokens, classes) per window; a classifier has one row, and a question two columns."""
 
-    name: str
+    name: config.Task
     score_name: str
     head: str  # the end of the transformers class name
 
@@ -122,7 +123,7 @@ class Entities(Task):
         return 2 * len(found & true), len(found) + len(true)
 
     def guess(self, document: Document, rng: np.random.Generator, others: Sequence[Document]) -> list[str]:
-        tags = others[rng.integers(len(others))].tags or ["O"]
+        tags = others[int(rng.integers(len(others)))].tags or ["O"]
         return [tags[i] for i in rng.integers(len(tags), size=len(document.words))]
 
     def decisions(self, windows: list[Window], logits: Sequence[np.ndarray]) -> tuple[Window, list[Decision]]:

@@ -58,14 +58,14 @@ def removable(game: Game, scores: np.ndarray, ascending: np.ndarray | None, step
     if ascending is not None:
         on_curve = removed_counts(count, steps)[1]
         nearest = np.searchsorted(on_curve, counts)
-        same = (keep == (ranks(game, scores)[:, None] < count - on_curve[nearest, None])).all(-1)
+        same = np.all(keep == (ranks(game, scores)[:, None] < count - on_curve[nearest, None]), axis=-1)
         drops[same] = ascending[:, nearest][same]
 
     def changed() -> np.ndarray:
         return drops**2 > threshold * intact[:, None] ** 2
 
     done = 0
-    while done < len(counts) and (going := ~changed()[:, :done].any(1)).any():
+    while done < len(counts) and (going := changed()[:, :done].sum(1) == 0).any():
         done += -(-game.batch_size // int(going.sum()))  # as few steps as fill a batch
         target, step = np.nonzero(np.isnan(drops[:, :done]) & going[:, None])
         drops[target, step] = game.drop_each(keep[target, step], target, fast=True).numpy()
