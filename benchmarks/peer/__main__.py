@@ -11,9 +11,9 @@ import pandas as pd
 import torch
 
 from benchmarks.peer import agreement, ours
+from benchmarks.peer.machine import OtherLoad, count_flop, product_rate
 from benchmarks.peer.pages import Job, documents, tagger
 from benchmarks.peer.process import Peer, running
-from benchmarks.peer.rate import count_flop, product_rate
 from benchmarks.peer.work import METHODS, Cuts
 from docxeval import config
 from docxeval.errors import InputError
@@ -41,7 +41,7 @@ FULL = Plan(
     ("bert-minilm", "layoutlmv3-minilm"),
     {},
     check=Cuts(2, 1, 8, 4, 4, 1, 16, 112),
-    unpadded=Cuts(2, 3, 8, 6, 2, 1, 128, 160),
+    unpadded=Cuts(2, 3, 12, 12, 2, 1, 128, 160),
     padded=Cuts(2, 2, 4, 4, 2, 1, 192, 160),
 )
 _LEAST = Cuts(2, 1, 4, 4, 4, 1, 16, 32)
@@ -104,13 +104,13 @@ def run(peer: Peer, plan: Plan, data: Path, threads: int) -> pd.DataFrame:
         gaps = agreement.check(peer, job(model, "cord", plan.check))
         worst = max(gaps, key=gaps.get)
         print(f"{model}: {len(gaps)} results agree; {worst} is nearest its tolerance, at {gaps[worst]:.1%}.")
-    rows = []
+    rows, load = [], OtherLoad()
     for model in plan.models:
         padded = {dataset: job(model, dataset, plan.padded, settings.precision) for dataset in pages}
         for found in measure(peer, job(model, "funsd", plan.unpadded), padded):
             verdict = "" if found["ratio"] >= found["goal"] else f", under its goal of {found['goal']}"
-            print(model, "{case}: {ours_s:.2f} s against {peer_s:.2f} s, {ratio:.1f}x".format(**found) + verdict)
-            rows.append({"case": found["case"], "model": model} | found | {"threads": threads})
+            print(model, "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.1f}x".format(**found) + verdict)
+            rows.append({"case": found["case"], "model": model} | found | {"threads": threads, "other_load": load()})
     return pd.DataFrame(rows)
 
 
@@ -131,6 +131,8 @@ def main() -> None:
         raise SystemExit(str(error)) from None
     for page in table[table.case == "full_page"].itertuples():
         print(f"{page.model}: a full page sustains {page.product_share:.0%} of {page.product_gflops:.0f} GFLOP/s.")
+    if (busy := table.other_load.max()) > 0.2:
+        print(f"Other programs used up to {busy} cores meanwhile, which distorts times: see the column other_load.")
     if out := given.out or (None if given.smoke else Path("results/benchmarks.csv")):
         with atomic(out) as scratch:
             table.to_csv(scratch, index=False, float_format="%.4g")

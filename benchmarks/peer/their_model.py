@@ -34,8 +34,16 @@ class Page(torch.nn.Module):
             pad(given[name], (0, 0, 0, self.length - length)) for name in ("embedded", "boxes")
         )
         self.mask = (torch.arange(self.length) < length).long() if padded_to else None
+        self.batch: int | None = None  # once tuned
 
     def forward(self, *inputs: Tensor) -> Tensor:
+        if self.batch is None or torch.is_grad_enabled():
+            return self._probabilities(inputs)
+        # Some metrics cannot go below a batch of their own, as aopc's five orders, which may be too large for a CPU.
+        batches = zip(*(part.split(self.batch) for part in inputs), strict=True)
+        return torch.cat([self._probabilities(batch) for batch in batches])
+
+    def _probabilities(self, inputs: tuple[Tensor, ...]) -> Tensor:
         count, sequences = len(inputs[0]), [part for part in inputs if part.dim() == 3]
         call = {"inputs_embeds": self.embedded.expand(count, -1, -1).index_copy(1, self.free, sum(sequences))}
         if self.mask is not None:

@@ -77,6 +77,7 @@ class Worker:
         return min((time, route) for route, time in seconds.items())
 
     def time_page(self, batches: dict[str, int], routes: dict[str, str]) -> dict[str, float]:
+        self.page.batch = batches["forward"]
         return whole_page(Theirs(self.page, self.cuts, Batches(**batches), routes, self.options), self.cuts)
 
 
