@@ -21,7 +21,7 @@ class Stages:
 
     def __init__(self, computed, dataset, model):
         self.computed, self.dataset = computed, dataset
-        self.base = {"preset": "quick", "max_targets": 2, "findings": [], "metrics": ["aopc", "faith_est"]}
+        self.base = {"preset": "quick", "seed": 0, "max_targets": 2, "findings": [], "metrics": ["aopc", "faith_est"]}
         self.base["dataset_settings"] = {
             dataset: {"explain": 2, "max_documents": {"train": 4, "validation": 4, "test": 2}}
         }

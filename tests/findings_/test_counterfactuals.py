@@ -17,7 +17,10 @@ def plain_output(game, removal, words=(), patches=()):
     checkpoint, window = game.network.checkpoint, game.features.window
     batch = checkpoint.collate([window])
     batch = {name: value.clone() for name, value in batch.items()}
-    batch["input_ids"][0, [i for i, word in enumerate(window.word) if word in words]] = removal["token_id"]
+    tokens = [i for i, word in enumerate(window.word) if word in words]
+    batch["input_ids"][0, tokens] = removal["token_id"]
+    if "bbox" in batch:
+        batch["bbox"][0, tokens] = 0
     for patch in patches:
         side = removal["patch"]
         top, left = (side * place for place in divmod(patch, removal["grid"]))

@@ -91,7 +91,8 @@ class Encoder:
             if last:
                 batch = torch.arange(len(rows), device=rows.device)[:, None]
                 asking = [State(*(part[batch, rows] for part in state)) for state in states]
-                bias = None if bias is None else bias[0].transpose(0, 1)[rows].transpose(1, 2).contiguous()
+                if bias is not None:  # one for the whole batch, or one for each input
+                    bias = bias.expand(len(rows), -1, -1, -1)[batch, :, rows].transpose(1, 2).contiguous()
             parts = [stream.project(*pair) for stream, *pair in zip(layer, asking, states, strict=True)]
             # LiLT adds its two streams' scores, which is attention over their heads laid side by side.
             joined = parts[0] if len(parts) == 1 else [torch.cat(pair, -1) for pair in zip(*parts, strict=True)]

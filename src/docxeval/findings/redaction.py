@@ -13,7 +13,7 @@ from docxeval.engine.features import PATCH
 from docxeval.engine.game import Game
 from docxeval.models.tasks import Questions
 
-Units = frozenset[int]  # the text groups of words, and the groups of patches
+Units = frozenset[int]  # groups: a word is named by its text group, and a patch by its own
 
 
 class Outcome(NamedTuple):
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
 
 class Redaction:
-    """A word's tokens become the mask token, and a patch takes the training set's mean colour.
+    """A word's tokens become the mask token and its box 0,0,0,0. A patch takes the training set's mean colour.
 
     The benchmark's baselines will not do, since no token id or box has a zero embedding.
     """
@@ -36,7 +36,8 @@ class Redaction:
         self.task, self.image_mean, tokenizer = checkpoint.task, checkpoint.conventions.image_mean, checkpoint.tokenizer
         text = "pad" if tokenizer.mask_token is None else "mask"
         self.token_id = getattr(tokenizer, f"{text}_token_id")
-        self.blank = baseline(game.features, chosen_baselines(game.features) | {"text": text, "image": "mean"}, 0)
+        choices = chosen_baselines(game.features) | {"text": text, "layout": "origin", "image": "mean"}
+        self.blank = baseline(game.features, choices, game.seed)
         on_page = game.groups.of("text") & (game.groups.unit < len(self.window.document.words))
         self.units: list[int] = np.flatnonzero(on_page | game.groups.of("image")).tolist()
         self._outcomes: dict[Units, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
@@ -44,14 +45,10 @@ class Redaction:
 
     def run(self, sets: Sequence[Units]) -> None:
         """One pass for each set that is new, whichever target it is for."""
-        game, features, targets = self.game, self.game.features, self.game.targets
+        game, targets = self.game, self.game.targets
         new = [units for units in dict.fromkeys(sets) if units not in self._outcomes]
         for batch in game.batches(len(new)):
-            keep = torch.ones(len(new[batch]), game.n_groups, dtype=torch.bool)
-            for row, units in zip(keep, new[batch], strict=True):
-                row[list(units)] = False
-            parts = features.mix(keep[:, features.group_of_atom].to(game.x.device), game.x, self.blank)
-            found = logits(features, parts, game.bias, "float32")
+            found = self._logits(new[batch])
             which = targets.every.expand(len(found), -1)
             odds = targets.odds(torch.from_numpy(found).to(game.x.device)[:, targets.rows(which)[0]], which)
             weakest = odds.masked_fill(targets.shares == 0, torch.inf).amin(-1).cpu().numpy()
@@ -59,6 +56,23 @@ class Redaction:
             for units, low, mean, rows in zip(new[batch], weakest, probability, found, strict=True):
                 self._outcomes[units] = low, mean, self._predict(rows)
         game.passes += len(new)
+
+    def _members(self, units: Units, modality: str) -> list[int]:
+        groups = self.game.groups
+        return [int(groups.unit[group]) for group in sorted(units) if groups.of(modality)[group]]
+
+    def _logits(self, sets: list[Units]) -> np.ndarray:
+        game, features, groups = self.game, self.game.features, self.game.groups
+        words = [self._members(units, "text") for units in sets]
+        removed = np.array([np.isin(groups.unit, own) & groups.of("layout") for own in words])
+        for row, units in zip(removed, sets, strict=True):
+            row[list(units)] = True
+        keep, bias = torch.from_numpy(~removed)[:, features.group_of_atom].to(game.x.device), game.bias
+        if bias is not None:  # LayoutLMv3 reads the boxes here too
+            boxed = torch.from_numpy(np.array([~np.isin(self.window.word, own) for own in words])).to(game.x.device)
+            biases = (game.network.architecture.bias(features.boxes * row[:, None]) for row in boxed)
+            bias = torch.cat([each for each in biases if each is not None])
+        return logits(features, features.mix(keep, game.x, self.blank), bias, "float32")
 
     def _predict(self, rows: np.ndarray) -> np.ndarray:
         if not isinstance(self.task, Questions):
@@ -78,9 +92,10 @@ class Redaction:
 
     def describe(self, units: Units, target: int) -> dict[str, Any]:
         """What was removed, and what the model says without it."""
-        groups, outcome = self.game.groups, self.outcome(units, target)
-        words, patches = (
-            [int(groups.unit[group]) for group in sorted(units) if groups.of(name)[group]] for name in ("text", "image")
+        words, patches, outcome = (
+            self._members(units, "text"),
+            self._members(units, "image"),
+            self.outcome(units, target),
         )
         tokens = np.flatnonzero(np.isin(self.window.word, words)).tolist()
         removed = {"words": words, "tokens": tokens, "patches": patches, "probability": outcome.probability}
@@ -92,7 +107,7 @@ class Redaction:
         """How to apply a counterfactual to the model's own inputs."""
         read = self.window.word[self.window.on_page]
         recipe = {
-            "meaning": "Set input_ids to token_id at each of `tokens`. Positions and boxes stay as they are.",
+            "meaning": "At each of `tokens`, set input_ids to token_id and any bbox to 0,0,0,0. Positions stay.",
             "token_id": self.token_id,
             "window": [int(read[0]), int(read[-1])] if len(read) else [],  # the first and last word that are read
         }
