@@ -30,7 +30,7 @@ rule sweep:
         job=lambda w: job(
             "sweep",
             setting=plan.setting(w.dataset, w.model),
-            sweep=settings.sweep,
+            sweep=plan.sweep(w.dataset),
             seed=settings.seed,
             precision=settings.precision,
         ),

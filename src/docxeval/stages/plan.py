@@ -152,6 +152,11 @@ class Plan:
             "seed": settings.seed,
         }
 
+    def sweep(self, dataset: str) -> config.SweepSettings:
+        """Without the other tasks' counts, so that changing those runs nothing again."""
+        sweep, task = self.settings.sweep, self.settings.dataset_settings[dataset].task
+        return sweep.model_copy(update={"documents": {task: sweep.documents[task]}})
+
     def shards(self, dataset: str) -> range:
         own = self.settings.dataset_settings[dataset]
         return range(math.ceil(own.explain / own.shard_size))
