@@ -152,7 +152,9 @@ def test_lime_equals_captum_on_the_same_masks(standardise):
     from captum._utils.models.linear_model import SkLearnLasso
     from captum.attr._core.lime import get_exp_kernel_similarity_function
 
-    game, oracle, b = prepare("layoutlmv3", "ser", max_targets=2)
+    game, oracle, _ = prepare("layoutlmv3", "ser", max_targets=2)
+    game = game.replace(baseline=-game.x)  # far enough for the masks' weights to differ
+    b = CaptumModel(game).shaped(game.baseline)
     keep = torch.from_numpy(game.random("lime").random((30, game.n_groups)) < 0.5)
     alpha = 0.01 if standardise else 1e-4
     ours = run(game, "lime", standardise=standardise, alpha=alpha).sums

@@ -30,8 +30,8 @@ def effects(signed=True):
     """Effects over several orders of magnitude, so that every threshold has groups on both sides."""
     rng = np.random.default_rng(0)
     shape = (2, like().n_groups)
-    sizes = np.exp(2.5 * rng.standard_normal(shape)) * (rng.choice([1, 1, 1, -0.2], shape) if signed else 1)
-    return 0.8 * sizes / sizes.sum(1, keepdims=True)
+    sizes = np.exp(2.5 * rng.standard_normal(shape)) * (rng.choice([1, 1, -0.9], shape) if signed else 1)
+    return 0.8 * sizes / np.abs(sizes).sum(1, keepdims=True)
 
 
 @pytest.fixture
@@ -177,6 +177,14 @@ def test_scale_does_not_matter_even_at_1e_minus_200(score):
     usual, small = (score(game, effects() * scale, names)[0] for scale in (1, 1e-200))
     for name in names:
         assert small[name] == pytest.approx(usual[name])
+
+
+def test_scores_do_not_depend_on_the_batch_size(score):
+    checkpoint, document = tiny.checkpoint("layoutlmv3"), tiny.documents("ser")[0]
+    games = (tiny.explainer(checkpoint, 2, batch_tokens=tokens).game(document) for tokens in (None, 100))
+    large, small = (score(game, "occlusion", curve_steps=10, chunks=10, sensitivity_draws=1)[0] for game in games)
+    for name in INFO:
+        assert small[name] == pytest.approx(large[name], rel=1e-3, abs=1e-6), name
 
 
 def test_ties_follow_one_seeded_order():
