@@ -76,6 +76,7 @@ presets:
       occlusion: {tokens: 8, pixels: 16}  # the stride is half a window
       lime: {samples: 200, alpha: 0.01, standardise: true}
       kernel_shap: {samples: 200}
+      hierarchical_shapley: {budget: 2.0}  # most passes per group; feature_ablation takes 1
       signed_saliency: {use: saliency, signed: true}  # as the paper's authors ran it
       unscaled_lime: {use: lime, standardise: false}  # as the paper's authors ran it
     metric_files: []  # Python files that define further metrics

@@ -8,7 +8,7 @@ import torch
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
-from docxeval.methods import attention, control, gradient, perturbation
+from docxeval.methods import attention, control, gradient, hierarchical, perturbation
 from docxeval.methods.captum import captum_method
 from docxeval.plugins import CAPTUM, MethodSpec, load_file
 
@@ -29,6 +29,7 @@ BUILT_IN: dict[str, Callable[..., Attribution]] = {
         attention.raw_attention,
         attention.attention_rollout,
         control.random,
+        hierarchical.hierarchical_shapley,
     )
 }
 
