@@ -95,6 +95,27 @@ def estimate(arguments: SnakemakeArguments = None) -> None:
     typer.echo(table.render(study.estimate(plan, cores)))
 
 
+@app.command()
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...", help="Runs, or folders under their settings/.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")],
+    alpha: Annotated[float | None, typer.Option(help="The level of tests and intervals.")] = None,
+    correct_only: Annotated[bool | None, typer.Option(help="Score only correct predictions.")] = None,
+    documents: Annotated[bool, typer.Option(help="Show page images and words, where the folders have them.")] = True,
+) -> None:
+    """Build one report from finished settings, with no model or data.
+
+    \b
+    Examples:
+      docxeval report results/small --out report-again
+      docxeval report laptop/small cluster/small --out combined --no-documents
+    """
+    from docxeval.reporting.site import combine
+
+    changes = {name: value for name, value in [("alpha", alpha), ("correct_only", correct_only)] if value is not None}
+    typer.echo(combine(folders, out, changes, documents))
+
+
 def main() -> None:
     try:
         app()
