@@ -1,0 +1,39 @@
+// The target's deletion curves, and whether they beat random order.
+DocXEval.panels.push({
+  title: "As groups are removed",
+  draw({ window, target, method }) {
+    const lines = [
+      ["descending", "most relevant first", window.descending[method]],
+      ["ascending", "least relevant first", window.ascending[method]],
+      ["shuffled", "random order", window.shuffled],
+    ]
+      .map(([name, label, packed]) => ({ name, label, values: DocXEval.unpack(packed, target.row) }))
+      .filter(({ values }) => values);
+    if (lines[0]?.name !== "descending") return null;
+
+    const all = lines.flatMap(({ values }) => [...values]);
+    const [low, high] = [Math.floor(Math.min(0, ...all)), Math.ceil(Math.max(1, ...all) - 1e-4)];
+    const x = (share) => 30 + 240 * share;
+    const y = (value) => 118 - (110 * (value - low)) / (high - low);
+    const points = (values) => [...values].map((value, step) => `${x(step / (values.length - 1))},${y(value)}`).join(" ");
+    const chart = svg(
+      "svg",
+      { class: "curve", viewBox: "0 0 280 140", role: "img", "aria-label": "The prediction against the share of groups removed" },
+      ...[low, (low + high) / 2, high].flatMap((value) => [
+        svg("path", { d: `M${x(0)} ${y(value)}H${x(1)}` }),
+        svg("text", { x: x(0) - 5, y: y(value) + 4, "text-anchor": "end" }, `${value}`),
+      ]),
+      ...["none", "half", "all"].map((text, index) => svg("text", { x: x(index / 2), y: 135, "text-anchor": ["start", "middle", "end"][index] }, text)),
+      ...lines.toReversed().map(({ name, values }) => svg("polyline", { class: name, points: points(values) })),
+    );
+    const key = html("ul", { class: "key" }, ...lines.map(({ name, label }) => html("li", { class: name }, label)));
+
+    const mean = ({ values }) => values.reduce((sum, value) => sum + value) / values.length;
+    const gain = lines.at(-1).name === "shuffled" ? mean(lines.at(-1)) - mean(lines[0]) : null;
+    const reading =
+      gain >= 0.01
+        ? `Removing the top groups first lowers the prediction by ${number(gain)} more, on average, than random order.`
+        : "Here this explanation is no better than random order.";
+    return html("div", {}, chart, key, gain === null ? null : html("p", { class: "note" }, reading));
+  },
+});

@@ -1,0 +1,123 @@
+"""Cells: each method's mean score on each metric in each setting, with bootstrap replicates over documents."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from docxeval import catalog, seeds
+from docxeval.metrics.table import INFO, MetricInfo
+
+_KEYS = ["document", "method", "metric"]
+_SUMS = ["total", "weight", "scores", "undefined"]
+
+
+def significant(values: np.ndarray, digits: int) -> np.ndarray:
+    """Round, so that the order of a floating-point sum cannot break a tie."""
+    usable = np.isfinite(values) & (np.abs(values) > 1e-290)
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(np.where(usable, values, 1)))))
+    return np.where(usable, np.round(values * scale) / scale, values)
+
+
+def interval(draws: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+    """The percentile interval from (1 + B, ...) values, of which the first is the estimate itself."""
+    if len(draws) == 1 or not draws.size:
+        return np.full(draws.shape[1:], np.nan), np.full(draws.shape[1:], np.nan)
+    quantile = np.nanquantile if np.isnan(draws).any() else np.quantile
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an undefined cell has no interval
+        low, high = quantile(draws[1:], [alpha / 2, 1 - alpha / 2], axis=0)
+    return low, high
+
+
+def document_totals(batches: Iterable[pd.DataFrame], correct_only: bool = False) -> pd.DataFrame:
+    """Reduce one setting's scores to sums per document, method and metric, which is all that resampling needs."""
+    parts = []
+    for batch in batches:
+        if correct_only:
+            batch = batch[batch["correct"].astype("boolean").fillna(False)]
+        value = batch["value"].to_numpy(float, na_value=np.nan)
+        defined = np.isfinite(value)
+        weight = defined * (batch["weight"].to_numpy(float) if "weight" in batch else 1.0)
+        terms = batch[_KEYS].assign(
+            total=np.where(defined, value, 0) * weight, weight=weight, scores=1, undefined=~defined
+        )
+        sums = terms.groupby(_KEYS, observed=True, sort=False, as_index=False).sum()
+        parts.append(sums.astype(dict.fromkeys(_KEYS, str)))
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_KEYS + _SUMS)
+
+
+def in_order(names: Iterable[str], known: Iterable[str]) -> list[str]:
+    """The known names in their usual order, then the others by the alphabet."""
+    present, usual = set(names), list(known)
+    return [name for name in usual if name in present] + sorted(present - set(usual))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """S settings, M methods and Q metrics. On the first axis come the estimate and then B replicates."""
+
+    settings: list[tuple[str, str]]
+    methods: list[str]
+    metrics: dict[str, MetricInfo]
+    documents: np.ndarray  # (S,)
+    scores: np.ndarray  # (S, M, Q) how many there are; 0 where the cell is missing
+    undefined: np.ndarray  # (S, M, Q)
+    means: np.ndarray  # (1 + B, S, M, Q)
+    failed: np.ndarray  # (1 + B, S, M, Q) over half of the scores are undefined
+
+    @cached_property
+    def merit(self) -> np.ndarray:
+        """Means turned so that higher is better: -inf where a cell failed, NaN where it is missing."""
+        sign = np.array([1 if info.better == "high" else -1 for info in self.metrics.values()])
+        return np.where(self.scores > 0, np.where(self.failed, -np.inf, self.means * sign), np.nan)
+
+    def table(self, alpha: float) -> pd.DataFrame:
+        index = pd.MultiIndex.from_product([range(len(self.settings)), self.methods, list(self.metrics)])
+        low, high = interval(self.means, alpha)
+        alone = (self.documents < 2)[:, None, None]
+        columns = {
+            "mean": self.means[0],
+            "low": np.where(alone, np.nan, low),
+            "high": np.where(alone, np.nan, high),
+            "scores": self.scores,
+            "undefined": self.undefined,
+            "failed": self.failed[0],
+        }
+        table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+        table = table.rename_axis(["setting", "method", "metric"]).reset_index()
+        names = pd.DataFrame(self.settings, columns=["dataset", "model"]).assign(documents=self.documents)
+        table = names.merge(table, left_index=True, right_on="setting").drop(columns="setting")
+        return table[table["scores"] > 0].reset_index(drop=True)
+
+
+def estimate(totals: Mapping[tuple[str, str], pd.DataFrame], infos: Mapping[str, MetricInfo], samples: int) -> Cells:
+    """Cells from each setting's `document_totals`. One resample of documents serves every method and metric."""
+    methods = in_order((name for table in totals.values() for name in table["method"].unique()), catalog.METHODS)
+    metrics = in_order((name for table in totals.values() for name in table["metric"].unique()), INFO)
+    documents = np.array([table["document"].nunique() for table in totals.values()], int)
+    samples = samples if documents.max(initial=0) > 1 else 0
+    shape = (1 + samples, len(totals), len(methods), len(metrics))
+    means, failed = np.full(shape, np.nan), np.ones(shape, bool)
+    scores, undefined = np.zeros((2, *shape[1:]), int)
+
+    for s, ((dataset, _), table) in enumerate(totals.items()):
+        if table.empty:
+            continue
+        codes, names = pd.factorize(table["document"], sort=True)
+        sums = np.zeros((len(names), len(methods), len(metrics), len(_SUMS)))
+        where = codes, pd.Index(methods).get_indexer(table["method"]), pd.Index(metrics).get_indexer(table["metric"])
+        np.add.at(sums, where, table[_SUMS].to_numpy(float))
+        # Models that explain the same documents get the same resamples, so their errors stay correlated.
+        generator = seeds.generator("bootstrap", dataset, list(names))
+        counts = generator.multinomial(len(names), np.full(len(names), 1 / len(names)), samples)
+        drawn = np.tensordot(np.vstack([np.ones(len(names)), counts]), sums, 1)  # (1 + B, M, Q, 4)
+        total, weight, count, missing = np.moveaxis(drawn, -1, 0)
+        with np.errstate(invalid="ignore"):
+            means[:, s] = significant(total / weight, 12)
+        failed[:, s] = (2 * missing > count) | (weight == 0)
+        scores[s], undefined[s] = count[0], missing[0]
+    known = {name: infos[name] for name in metrics}
+    return Cells(list(totals), methods, known, documents, scores, undefined, means, failed)

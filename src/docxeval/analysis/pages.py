@@ -1,0 +1,146 @@
+"""Global analyses of explained pages (section 5.5 of the paper), and mean deletion curves and costs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from docxeval.analysis.study import ALL_LABELS
+from docxeval.catalog import CONTROL, MODALITIES
+from docxeval.page import Page
+
+FEATURED = ("integrated_gradients", "occlusion", "raw_attention")
+LOCALITY = ("vertical", "horizontal", "spread")
+ALIGNED = 0.025  # of the page's width or height: how far off a word in the same column or row may be
+FRACTIONS = np.linspace(0, 1, 41)
+
+
+def featured(methods: Iterable[str]) -> list[str]:
+    """The methods that galleries and global analyses show: the paper's three, or failing those the first three."""
+    methods = list(dict.fromkeys(methods))
+    return [m for m in FEATURED if m in methods] or [m for m in methods if m != CONTROL][:3] or methods
+
+
+def top(magnitudes: np.ndarray, share: float) -> np.ndarray:
+    """(K, N) membership of each row's largest values, at least one. Ties split a place, and a zero never counts."""
+    count = max(1, int(share * magnitudes.shape[1] + 1e-9))
+    edge = np.sort(magnitudes, 1)[:, [-count]]
+    above, tied = magnitudes > edge, magnitudes == edge
+    split = (count - above.sum(1, keepdims=True)) / tied.sum(1, keepdims=True)
+    membership: np.ndarray = (above + tied * split) * (magnitudes > 0)
+    return membership
+
+
+def _normalised(rows: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):  # an empty map is undefined
+        shares: np.ndarray = rows / rows.sum(1, keepdims=True)
+    return shares
+
+
+def _weighted(page: Page, method: str) -> np.ndarray:
+    return np.nan_to_num(page.groups.weighted(page.sums[method].astype(float)), posinf=0, neginf=0)
+
+
+def word_scores(page: Page, method: str) -> tuple[np.ndarray, np.ndarray]:
+    """The words in the window, and (K, words) sums of their weighted text, position and layout scores."""
+    textual = ~page.groups.of("image")
+    words, column = np.unique(page.groups.unit[textual], return_inverse=True)
+    scores = np.zeros((len(words), len(page.targets)))
+    np.add.at(scores, column, _weighted(page, method)[:, textual].T)
+    return words, scores.T
+
+
+def modality_shares(page: Page, method: str) -> np.ndarray:
+    """(K, 4) share of each modality among the top 10% of groups by magnitude."""
+    members = top(np.abs(_weighted(page, method)), 0.1)
+    return _normalised(np.stack([members[:, page.groups.of(name)].sum(1) for name in MODALITIES], 1))
+
+
+def locality(page: Page, method: str) -> np.ndarray:
+    """(K, 3) positive score in the target's column and in its row, and its root mean squared distance (Eq. 7 to 9)."""
+    words, scores = word_scores(page, method)
+    boxes = np.array(page.boxes, float)
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    origins = np.stack([centres[target.words].mean(0) for target in page.targets])
+    offsets = np.abs(centres[words] - origins[:, None]) / 1000  # (K, words, 2)
+    shares = _normalised(scores.clip(min=0))
+    aligned = np.einsum("kw,kwa->ka", shares, offsets <= ALIGNED)
+    return np.column_stack([aligned, np.sqrt((shares * (offsets**2).sum(2)).sum(1))])
+
+
+def aopc_curves(page: Page, method: str) -> np.ndarray:
+    """(K, FRACTIONS) running mean of the drop in f, minus that of random orders. It ends at `aopc`."""
+    gain = page.shuffled - page.descending[method]
+    running = gain.cumsum(1) / np.arange(1, gain.shape[1] + 1)
+    steps = np.linspace(0, 1, gain.shape[1])
+    return np.stack([np.interp(FRACTIONS, steps, row) for row in running])
+
+
+class _Means:
+    """Weighted means of rows by key, leaving out undefined rows."""
+
+    def __init__(self, keys: list[str], columns: Iterable[object]) -> None:
+        self.keys, self.columns = keys, list(columns)
+        self.sums: dict[tuple, np.ndarray] = defaultdict(lambda: np.zeros(len(self.columns) + 1))
+
+    def add(self, key: tuple, rows: np.ndarray, weights: np.ndarray) -> None:
+        defined = np.isfinite(rows).all(1)
+        if defined.any():
+            self.sums[key] += [*(weights[defined] @ rows[defined]), weights[defined].sum()]
+
+    def table(self) -> pd.DataFrame:
+        rows = [(*key, sums[-1], *(sums[:-1] / sums[-1])) for key, sums in self.sums.items()]
+        return pd.DataFrame(rows, columns=[*self.keys, "weight", *self.columns])
+
+
+class PageSummary:
+    """What one setting's pages add up to. Pages come one at a time, since together they may not fit in memory."""
+
+    def __init__(self, task: str, keep_words: bool) -> None:
+        self.task, self.keep_words = task, keep_words
+        self.shares = _Means(["method", "label"], MODALITIES)
+        self.locality = _Means(["method", "label"], LOCALITY)
+        self.curves = _Means(["method"], FRACTIONS)
+        self.passes = _Means(["method"], ["passes"])
+        self.words: dict[tuple[str, str, str], float] = defaultdict(float)
+        self.counts: Counter[str] = Counter(documents=0, targets=0, groups=0)
+        self.modalities: set[int] = set()
+
+    def add(self, page: Page) -> None:
+        if not page.targets or not len(page.groups):
+            return
+        self.counts.update(documents=1, targets=len(page.targets), groups=len(page.groups))
+        self.modalities.update(page.groups.modality.tolist())
+        weights = np.array([target.weight for target in page.targets])
+        labels = np.array([re.sub("^[BI]-", "", t.label) if self.task == "ser" else t.label for t in page.targets])
+        subsets = {ALL_LABELS: np.ones(len(labels), bool)} | {str(label): labels == label for label in labels}
+
+        for method, passes in page.passes.items():
+            self.passes.add((method,), np.array([[passes]], float), np.ones(1))
+        for method in page.descending if page.shuffled is not None else ():
+            self.curves.add((method,), aopc_curves(page, method), weights)
+        for method in page.sums:
+            found = [(self.shares, modality_shares(page, method))]
+            if self.task == "ser":
+                found.append((self.locality, locality(page, method)))
+            for means, rows in found:
+                for label, chosen in subsets.items():
+                    means.add((method, label), rows[chosen], weights[chosen])
+        for method in featured(page.sums) if self.keep_words and not page.groups.of("image").all() else ():
+            words, scores = word_scores(page, method)
+            members = top(np.abs(scores), 0.01) * weights[:, None]
+            for k, w in zip(*members.nonzero(), strict=True):
+                self.words[method, str(labels[k]), page.words[words[w]].casefold()] += members[k, w]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        curves = self.curves.table().drop(columns="weight").melt("method", var_name="fraction", value_name="aopc")
+        words = [(*key, count) for key, count in self.words.items()]
+        return {
+            "modalities": self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities),
+            "locality": self.locality.table(),
+            "curves": curves.astype({"fraction": float}),
+            "passes": self.passes.table().drop(columns="weight"),
+            "words": pd.DataFrame(words, columns=["method", "label", "word", "count"]),
+        }

@@ -1,0 +1,142 @@
+"""Setting folders: all that analysis and reports need of one dataset and model, with no model or data beside it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter, ValidationError
+
+from docxeval import files
+from docxeval.config import Name
+from docxeval.errors import InputError
+from docxeval.metrics.table import MetricInfo
+
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+SCORES = pa.schema(
+    [
+        *((name, _TEXT) for name in ("dataset", "model", "method", "document")),
+        ("target", pa.int32()),
+        ("metric", _TEXT),
+        ("value", pa.float64()),
+        ("weight", pa.float32()),
+        ("correct", pa.bool_()),
+    ]
+)
+ALL_LABELS = ""  # the label of a row that pools a setting's targets
+
+
+def _batches(path: Path) -> Iterator[pa.RecordBatch]:
+    try:
+        with pq.ParquetFile(path) as source:
+            yield from source.iter_batches(batch_size=1 << 20, columns=SCORES.names)
+    except (pa.ArrowInvalid, OSError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Copy or make it again.") from error
+
+
+def join_scores(sources: Iterable[Path], out: Path) -> None:
+    """Write several files of scores as one, a batch at a time."""
+    with files.atomic(out) as scratch, pq.ParquetWriter(scratch, SCORES, compression="zstd") as writer:
+        for source in sources:
+            for batch in _batches(source):
+                writer.write_batch(batch.select(SCORES.names).cast(SCORES))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One dataset and model."""
+
+    folder: Path
+    record: dict[str, Any]  # setting.json
+
+    @classmethod
+    def open(cls, folder: Path) -> "Setting":
+        record = files.read_json(folder / "setting.json")
+        try:
+            TypeAdapter(list[Name]).validate_python([record.get("dataset"), record.get("model")])
+        except ValidationError:
+            raise InputError(f"{folder / 'setting.json'} does not name a dataset and a model.") from None
+        return cls(folder, record)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.record["dataset"], self.record["model"]
+
+    def scores(self) -> Iterator[pd.DataFrame]:
+        return (batch.to_pandas() for batch in _batches(self.folder / "scores.parquet"))
+
+    def gallery(self) -> list[Path]:
+        """The viewer's data for each document shown; a scan lies beside it, as .jpg."""
+        return sorted(self.folder.glob("gallery/*.json"))
+
+
+class Study:
+    """Settings that are reported together, wherever they were run."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        found: dict[tuple[str, str], Setting] = {}
+        self.metrics: dict[str, MetricInfo] = {}
+        for setting in map(Setting.open, folders):
+            if (other := found.setdefault(setting.key, setting)) is not setting:
+                raise InputError(
+                    f"{' with '.join(setting.key)} is in both {other.folder} and {setting.folder}. Pass only one."
+                )
+            for name, fields in setting.record["metrics"].items():
+                if self.metrics.setdefault(name, MetricInfo(**fields)).better != fields["better"]:
+                    raise InputError(f"{setting.folder} and another setting disagree on which way {name} is better.")
+        # Sorted, so that the order in which folders are named changes nothing.
+        self.settings = [found[key] for key in sorted(found)]
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(setting.key[0] for setting in self.settings))
+
+    def of(self, dataset: str) -> "Study":
+        return Study(setting.folder for setting in self.settings if setting.key[0] == dataset)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table of every setting that has it, stacked. It has no columns if none does."""
+        frames = [
+            pd.read_parquet(path).assign(**{key: setting.record[key] for key in ("dataset", "model", "task")})
+            for setting in self.settings
+            if (path := setting.folder / f"{name}.parquet").exists()
+        ]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def differences(self) -> pd.DataFrame:
+        """The values that were not the same in every setting, and where each was used."""
+        values = [_flatten({"preset": s.record["preset"], **s.record["values"]}) for s in self.settings]
+        rows = [
+            (name, str(own.get(name, "not set")), " / ".join(setting.key))
+            for name in sorted({name for own in values for name in own})
+            if len({str(own.get(name)) for own in values}) > 1
+            for setting, own in zip(self.settings, values, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=["name", "value", "settings"])
+        return table.groupby(["name", "value"], as_index=False).agg(", ".join)
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            flat |= _flatten(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = ", ".join(map(str, value)) if isinstance(value, list) else value
+    return flat
+
+
+def find_settings(places: Sequence[Path]) -> list[Path]:
+    """The finished setting folders at or under some folders."""
+    folders = []
+    for place in places:
+        here = [
+            path.parent for path in sorted(place.rglob("setting.json")) if path.with_name("scores.parquet").exists()
+        ]
+        if not here:
+            raise InputError(f"{place} holds no finished setting. Name a run's folder, or one under its settings/.")
+        folders += here
+    return list(dict.fromkeys(folder.resolve() for folder in folders))

@@ -1,0 +1,168 @@
+"""The figures, tables and documents of one dataset. Its own page makes them, and the study's page shows them too."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from docxeval import files
+from docxeval.analysis.cells import in_order
+from docxeval.analysis.pages import LOCALITY, featured
+from docxeval.analysis.ranks import CRITERIA
+from docxeval.analysis.study import ALL_LABELS, Setting, Study
+from docxeval.analysis.tables import Tables
+from docxeval.catalog import METHODS, MODALITIES
+from docxeval.metrics.table import INFO, MetricInfo
+from docxeval.reporting import maps, names, setting_plots, viewer
+from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    baselines: Exhibit | None
+    curves: Exhibit | None
+    maps: Exhibit | None
+    # By model:
+    scores: dict[str, Exhibit]
+    modalities: dict[str, Exhibit]
+    locality: dict[str, Exhibit]
+    words: dict[str, Exhibit]
+    entries: list[viewer.Entry]
+
+
+def _scores(model: str, cells: pd.DataFrame, metrics: dict[str, MetricInfo], shelf: Shelf) -> Exhibit:
+    methods = in_order(cells["method"], METHODS)
+    found = {(row.metric, row.method): row for row in cells.itertuples()}
+    rows = []
+    for metric in sorted(in_order(cells["metric"], INFO), key=lambda name: CRITERIA.index(metrics[name].criterion)):
+        high = metrics[metric].better == "high"
+        own = cells[(cells["metric"] == metric) & ~cells["failed"]].set_index("method")["mean"]
+        place = own.rank(ascending=high)
+        row: list[Cell | str] = [f"{metric} ({'high' if high else 'low'})"]
+        for method in methods:
+            if (cell := found.get((metric, method))) is None:
+                row.append("not run")
+                continue
+            bounds = "" if pd.isna(cell.low) else f"{names.number(cell.low, 2)} to {names.number(cell.high, 2)}"
+            undefined = f"{cell.undefined:,} undefined" if cell.undefined else ""
+            varied = method in own and own.nunique() > 1
+            shade = (place[method] - 1) / (len(own) - 1) if varied else None
+            row.append(Cell(names.number(cell.mean), bounds, undefined, shade, varied and place[method] == place.max()))
+        rows.append(row)
+    caption = (
+        f"Mean of up to {names.count(cells['scores'].max(), 'score')} from "
+        f"{names.count(cells['documents'].max(), 'document')}, with its interval. Each metric says whether high or low "
+        "is better; a deeper shade is a better rank. A cell with over half its scores undefined ranks last."
+    )
+    title = f"Scores of {model} on {cells['dataset'].iloc[0]}"
+    return shelf.table(f"scores-{model}", title, caption, ["Metric", *map(names.short, methods)], rows, cells)
+
+
+def _by_label(name: str, title: str, model: str, table: pd.DataFrame, shelf: Shelf) -> Exhibit:
+    """A row per label, and a column per featured method and measure."""
+    methods = featured(table["method"])
+    measures = [m for m in (MODALITIES if name == "modalities" else LOCALITY) if table[m].any()]
+    found = table.set_index(["label", "method"]).to_dict("index")
+
+    def cell(label: str, method: str, measure: str) -> Cell:
+        if (label, method) not in found:
+            return Cell("–")
+        value = found[label, method][measure]
+        return Cell(f"{value:.2f}" if measure == "spread" else f"{value:.0%}", shade=min(value, 1))
+
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(label or "All labels", strong=label == ALL_LABELS),
+            f"{table.loc[table['label'] == label, 'weight'].max():,.0f}",
+            *(cell(label, method, measure) for method in methods for measure in measures),
+        ]
+        for label in sorted(set(table["label"]))
+    ]
+    header = ["Predicted label", "Targets", *(f"{names.short(m)} {measure}" for m in methods for measure in measures)]
+    return shelf.table(f"{name}-{model}", f"{title}, {model}", "The CSV has every method.", header, rows, table)
+
+
+def _words(model: str, words: pd.DataFrame, shelf: Shelf) -> Exhibit:
+    methods = featured(words["method"])
+    lists = (words["word"] + words["share"].map("\u00a0{:.0%}".format)).groupby([words["label"], words["method"]])
+    found = lists.agg(lambda items: " · ".join(items.iloc[:6])).to_dict()
+    rows: list[list[Cell | str]] = [
+        [label, *(found.get((label, method), "–") for method in methods)] for label in sorted(set(words["label"]))
+    ]
+    header, caption = ["Predicted label", *map(names.long, methods)], "Each word's share of that label's top words."
+    return shelf.table(f"words-{model}", f"Top words, {model}", caption, header, rows, words, labels=len(header))
+
+
+def _scan_name(scan: Path) -> str:
+    """Named by content, so that models which show the same page share one file."""
+    return f"viewer/{hashlib.sha256(scan.read_bytes()).hexdigest()[:16]}.jpg"
+
+
+def _entries(setting: Setting, shelf: Shelf) -> list[viewer.Entry]:
+    dataset, model = setting.key
+    found = []
+    for path in setting.gallery():
+        data, scan = files.read_json(path), path.with_suffix(".jpg")
+        shelf.save(_scan_name(scan), scan.read_bytes)
+        script = viewer.data_script(data, f"./{Path(_scan_name(scan)).name}")
+        source = shelf.save(f"viewer/{model}-{shelf.slug(path.stem)}.js", script.encode)
+        title = f"{data['id']} ({model})"
+        found.append(viewer.Entry(f"{dataset}/{model}/{data['id']}", title, source, f"{dataset} / {model}"))
+    return found
+
+
+def _maps(settings: list[Setting], shelf: Shelf) -> Exhibit | None:
+    if not (shown := [setting for setting in settings if setting.gallery()]):
+        return None
+    path = shown[0].gallery()[0]
+    data: dict[str, Any] = files.read_json(path)
+    target = data["windows"][0]["targets"][maps.shown_target(data)]
+    about = f" for “{' '.join(data['words'][word] for word in target['words'])}” (outlined)" if target["words"] else ""
+    question = " ".join(data["words"][len(data["boxes"]) :])
+    caption = (
+        (f"The question is “{question}”. " if question else "")
+        + f"Why {shown[0].key[1]} predicts “{target['label']}”{about}, at probability {target['probability']:.2f}. "
+        "Orange supports the prediction and blue opposes it. Each row has its own scale."
+    )
+    draw = partial(maps.modality_maps, data, path.with_suffix(".jpg"))
+    return shelf.figure("maps", f"Maps per modality, {data['id']}", caption, draw)
+
+
+def dataset(study: Study, tables: Tables, shelf: Shelf, show_documents: bool) -> Dataset:
+    """`study` holds one dataset's settings; `tables` may hold others' too."""
+    (name,) = study.datasets
+    settings = sorted(study.settings, key=lambda setting: -len(setting.record["modalities"]))
+
+    def rows(table: str) -> pd.DataFrame:
+        return tables[table][tables[table]["dataset"] == name] if len(tables[table]) else tables[table]
+
+    def by_model(table: str) -> list[tuple[str, pd.DataFrame]]:
+        own = dict(iter(rows(table).groupby("model"))) if len(rows(table)) else {}
+        return [(setting.key[1], own[setting.key[1]]) for setting in settings if setting.key[1] in own]
+
+    sweep = pd.DataFrame([point | {"model": s.key[1]} for s in study.settings for point in s.record["sweep"]])
+    baselines = curves = None
+    if len(sweep):
+        draw = partial(setting_plots.baseline_sensitivity, sweep, settings[0].record["score_name"])
+        caption = "Each line is one candidate, averaged over the other modalities' candidates. The highest is chosen."
+        baselines = shelf.figure("baselines", f"Sensitivity to baselines, {name}", caption, draw)
+    if len(rows("curves")):
+        caption = "Higher is better. Each curve ends at the method's aopc over all targets."
+        curves = shelf.figure(
+            "curves", f"AOPC curves, {name}", caption, partial(setting_plots.aopc_curves, rows("curves"))
+        )
+    return Dataset(
+        name,
+        baselines,
+        curves,
+        _maps(settings, shelf) if show_documents else None,
+        {model: _scores(model, own, study.metrics, shelf) for model, own in by_model("cells")},
+        {m: _by_label("modalities", "Modality shares by label", m, own, shelf) for m, own in by_model("modalities")},
+        {m: _by_label("locality", "Locality by label", m, own, shelf) for m, own in by_model("locality")},
+        {model: _words(model, own, shelf) for model, own in by_model("words") if show_documents},
+        [entry for setting in settings for entry in _entries(setting, shelf)] if show_documents else [],
+    )

@@ -1,0 +1,144 @@
+"""Figures and tables: saved for download, and described for the templates."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib.style
+import pandas as pd
+from matplotlib.figure import Figure
+
+from docxeval import seeds
+from docxeval.reporting import templates
+
+FILES = "_files"  # beside index.html; no dataset's name starts with an underscore
+
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "×": r"$\times$", "–": "--"}
+    | {chr(code): " " for code in range(32)}
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    note: str = ""  # a smaller second line, such as an interval
+    flag: str = ""  # a third line, for a warning
+    shade: float | None = None  # 0..1
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A figure, or a table if it has rows. `path` leads from the page to its files, without their suffix."""
+
+    path: str
+    title: str
+    caption: str
+    width: int = 0
+    height: int = 0
+    header: tuple[str, ...] = ()
+    rows: tuple[tuple[Cell, ...], ...] = ()
+    labels: int = 1  # how many leading columns hold words, and not numbers
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which a spreadsheet takes no text for a formula."""
+
+    def guard(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+    text: str = table.map(guard).rename(columns=guard).to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    return text
+
+
+def latex_text(table: Exhibit) -> str:
+    """A tabular for the booktabs package."""
+
+    def entry(cell: Cell) -> str:
+        text = cell.text.translate(_LATEX)
+        small = "; ".join(filter(None, [cell.note, cell.flag])).translate(_LATEX)
+        return (rf"\textbf{{{text}}}" if cell.strong else text) + (rf" {{\scriptsize ({small})}}" if small else "")
+
+    head, *body = (" & ".join(map(entry, row)) + r" \\" for row in [map(Cell, table.header), *table.rows])
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Where a page keeps its files. One that is `borrowed` points at another page's files, and writes none."""
+
+    page: Path  # the folder of the page that shows them
+    prefix: str = FILES
+    borrowed: bool = False
+
+    @staticmethod
+    def slug(name: str) -> str:
+        """A user's name for a metric, made fit for a file and a link."""
+        return name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else seeds.digest(name)
+
+    def save(self, name: str, content: Callable[[], bytes]) -> str:
+        path = self.page / self.prefix / name
+        if not self.borrowed:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content())
+        return f"{self.prefix}/{name}"
+
+    def figure(self, name: str, title: str, caption: str, draw: Callable[[], Figure]) -> Exhibit:
+        path = f"{self.prefix}/figures/{name}"
+        if not self.borrowed:
+            with (
+                matplotlib.style.context(["default", templates.FOLDER / "figures.mplstyle"]),
+                warnings.catch_warnings(),
+            ):
+                warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps it as text for the browser
+                figure = draw()
+                self.save(f"figures/{name}.svg", lambda: _svg(figure))
+                figure.savefig(self.page / f"{path}.pdf", metadata={"CreationDate": None})
+        size = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', (self.page / f"{path}.svg").read_text(encoding="utf-8"))
+        assert size
+        width, height = (round(float(points) * 96 / 72) for points in size.groups())
+        return Exhibit(path, title, caption, width, height)
+
+    def table(
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        header: list[str],
+        rows: list[list[Cell | str]],
+        data: pd.DataFrame | None = None,
+        labels: int = 1,
+    ) -> Exhibit:
+        """The page and the LaTeX show `rows`. The CSV holds `data`, unrounded, or failing that the rows' text."""
+        cells = tuple(tuple(cell if isinstance(cell, Cell) else Cell(cell) for cell in row) for row in rows)
+        table = Exhibit(f"{self.prefix}/tables/{name}", title, caption, header=tuple(header), rows=cells, labels=labels)
+        if data is None:
+            data = pd.DataFrame([[cell.text for cell in row] for row in cells], columns=header)
+        self.save(f"tables/{name}.csv", lambda: csv_text(data).encode(errors="replace"))
+        self.save(f"tables/{name}.tex", lambda: latex_text(table).encode(errors="replace"))
+        return table
+
+
+def _svg(figure: Figure) -> bytes:
+    """Text is laid out in DejaVu Sans, which is wide, so that whichever font the reader has will fit."""
+    out = io.StringIO()
+    figure.savefig(out, format="svg", metadata={"Date": None})
+    svg = re.sub(r"(<text style=\"[^\"]*?)'DejaVu Sans'", r"\1system-ui,sans-serif", out.getvalue())
+    svg = re.sub(r'<path d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), svg)
+    return re.sub(r">\n\s+<", ">\n<", svg).encode(errors="replace")

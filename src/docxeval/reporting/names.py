@@ -1,0 +1,66 @@
+"""What methods, tasks and numbers are called on a page."""
+
+import math
+
+from docxeval.catalog import PAPER_METHODS
+
+_SHORT = {**PAPER_METHODS, "random": "Random", "hierarchical_shapley": "HS"}
+_LONG = {
+    "saliency": "Saliency",
+    "input_x_gradient": "Input × Gradient",
+    "guided_backprop": "Guided Backprop",
+    "integrated_gradients": "Integrated Gradients",
+    "gradient_shap": "GradientSHAP",
+    "deeplift": "DeepLIFT",
+    "deep_shap": "DeepSHAP",
+    "feature_ablation": "Feature Ablation",
+    "occlusion": "Occlusion",
+    "lime": "LIME",
+    "kernel_shap": "KernelSHAP",
+    "raw_attention": "Raw Attention",
+    "attention_rollout": "Attention Rollout",
+    "random": "Random",
+    "hierarchical_shapley": "Hierarchical Shapley",
+}
+_FAMILIES = {
+    **dict.fromkeys(list(PAPER_METHODS)[:7], "gradient"),
+    **dict.fromkeys(("feature_ablation", "occlusion", "lime", "kernel_shap"), "perturbation"),
+    **dict.fromkeys(("raw_attention", "attention_rollout"), "attention"),
+    "random": "control",
+}
+SCOPES = {"all": "All tasks", "cls": "Classification", "ser": "Entities", "qa": "Questions"}
+
+
+def short(method: str) -> str:
+    return _SHORT.get(method, method)
+
+
+def long(method: str) -> str:
+    return _LONG.get(method, method)
+
+
+def longs(methods: list[str]) -> list[str]:
+    return list(map(long, methods))
+
+
+def family(method: str) -> str:
+    return _FAMILIES.get(method, "other")
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """A few significant digits, with an exponent only where zeros would hide them."""
+    if value is None or math.isnan(value):
+        return "–"
+    if value and not 0.01 <= abs(value) < 1e5:
+        mantissa, exponent = f"{value:.1e}".split("e")
+        return f"{mantissa}e{int(exponent)}"
+    decimals = digits - math.floor(math.log10(abs(value))) - 1 if abs(value) >= 1 else digits
+    return f"{value:,.{max(decimals, 0)}f}" if value else "0"
+
+
+def count(amount: float, noun: str, plural: str = "") -> str:
+    return f"{amount:,.0f} {noun if round(amount) == 1 else plural or noun + 's'}"
+
+
+def listing(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,152 @@
+"""The parts of a page that span its settings: what was run, what it cost, and what the models rely on."""
+
+from functools import partial
+from statistics import median
+
+import pandas as pd
+
+from docxeval.analysis.cells import in_order
+from docxeval.analysis.pages import featured
+from docxeval.analysis.ranks import CRITERIA
+from docxeval.analysis.study import ALL_LABELS, Study
+from docxeval.analysis.tables import Tables
+from docxeval.catalog import METHODS
+from docxeval.metrics.table import INFO
+from docxeval.reporting import names, setting_plots
+from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
+
+_PAPER_SETTINGS = 32
+_PRESETS = {
+    "quick": "The quick preset trains tiny models on generated pages. It shows that every step works, and is no "
+    "evidence about real models or documents.",
+    "small": "The small preset uses small models and shorter windows, with fewer documents, targets and samples.",
+}
+
+
+def cautions(study: Study) -> list[str]:
+    """What a reader must know before trusting the page."""
+    records = [setting.record for setting in study.settings]
+    presets = sorted({record["preset"] for record in records})
+    found = [_PRESETS[preset] for preset in presets if preset in _PRESETS]
+    documents = median(record["explained"]["documents"] for record in records)
+    if presets != ["paper"] or len(records) < _PAPER_SETTINGS or documents < 50:
+        found.append(
+            f"This page is not at the paper's scale: it has {names.count(len(records), 'setting')} with a median of "
+            f"{names.count(documents, 'document')}, against {_PAPER_SETTINGS} with 50 to 1,000."
+        )
+    if weak := [" / ".join(s.key) for s in study.settings if s.record["test_score"] <= s.record["chance_score"]]:
+        found.append(f"No better than chance, so with little to explain: {names.listing(weak)}.")
+    if changed := list(study.differences()["name"].unique()):
+        some = names.listing(changed if len(changed) < 5 else [*changed[:3], f"{len(changed) - 3} more"])
+        found.append(f"The settings were not all run alike: they differ in {some}. “What was run” lists the values.")
+    return found
+
+
+def setup(study: Study, shelf: Shelf) -> list[Exhibit]:
+    """Datasets, task scores, where they ran, and any values that differ."""
+    records = [setting.record for setting in study.settings]
+    datasets: list[list[Cell | str]] = []
+    for record in {record["dataset"]: record for record in records}.values():
+        data, explained = record["data"], record["explained"]
+        splits = [f"{data['documents'].get(split, 0):,}" for split in ("train", "validation", "test")]
+        labels = str(len(data["labels"] or []) or "–")
+        per_page = f"{explained['targets'] / max(explained['documents'], 1):,.0f}"
+        datasets.append(
+            [record["dataset"], names.SCOPES[record["task"]], labels, *splits, f"{explained['documents']:,}", per_page]
+        )
+    header = ["Dataset", "Task", "Labels", "Train", "Validation", "Test", "Explained", "Targets a page"]
+    notes = dict.fromkeys(f"{record['dataset']}: {note}" for record in records for note in record["data"]["notes"])
+    found = [shelf.table("datasets", "Datasets", " ".join(notes), header, datasets, labels=2)]
+
+    scores: list[list[Cell | str]] = [
+        [
+            record["dataset"],
+            Cell(record["model"], f"{record['architecture']}, {record['box_level']} boxes"),
+            Cell(" · ".join(record["baselines"].values()), " · ".join(record["baselines"])),
+            record["score_name"],
+            *(names.number(record[f"{name}_score"]) for name in ("test", "validation", "chance")),
+            str(record["epochs"] or "–"),
+        ]
+        for record in records
+    ]
+    header = ["Dataset", "Model", "Baselines", "Score", "Test", "Validation", "Chance", "Epochs"]
+    columns = ["dataset", "model", "architecture", "checkpoint", "revision", "box_level", "score_name", "test_score"]
+    data = pd.DataFrame(records)[[*columns, "validation_score", "chance_score", "epochs"]]
+    data = data.join(pd.DataFrame([record["baselines"] for record in records]).add_suffix("_baseline"))
+    found.append(shelf.table("models", "Models, their baselines and their scores", "", header, scores, data, labels=4))
+
+    machines: dict[tuple[str, ...], int] = {}
+    for environment in (record["environment"] for record in records):
+        packages = ", ".join(f"{name} {version}" for name, version in environment["packages"].items())
+        key = (*(str(environment[name]) for name in ("device", "precision", "code")), packages)
+        machines[key] = machines.get(key, 0) + 1
+    rows: list[list[Cell | str]] = [[*key, str(count)] for key, count in machines.items()]
+    header = ["Device", "Precision", "Code", "Packages", "Settings"]
+    found.append(shelf.table("environment", "Where it ran", "", header, rows, labels=4))
+    if len(changed := study.differences()):
+        header = ["Name", "Value", "Used in"]
+        found.append(
+            shelf.table("differences", "Values that differ", "", header, changed.to_numpy().tolist(), labels=3)
+        )
+    return found
+
+
+def glossary(study: Study, tables: Tables, shelf: Shelf) -> list[Exhibit]:
+    cells = tables["cells"]
+    undefined = cells.groupby("metric")[["undefined", "scores"]].sum()
+    metrics = sorted(in_order(cells["metric"], INFO), key=lambda name: CRITERIA.index(study.metrics[name].criterion))
+    rows: list[list[Cell | str]] = [
+        [name, info.criterion, info.better, info.meaning, "{:,} of {:,}".format(*undefined.loc[name])]
+        for name, info in ((name, study.metrics[name]) for name in metrics)
+    ]
+    caption = (
+        "f is the probability of the explained prediction, x the input and b the baseline. A group is one word in one "
+        "modality, or one image patch. A score is undefined when a map is empty or constant."
+    )
+    header = ["Metric", "Criterion", "Better", "Meaning", "Undefined"]
+    return [shelf.table("metrics", "Metrics", caption, header, rows, labels=4)] if rows else []
+
+
+def reliance(tables: Tables, shelf: Shelf) -> dict[str, Exhibit]:
+    found = {}
+    for name, title, draw in [
+        ("modalities", "Each modality's share of the top 10% of groups", setting_plots.modality_shares),
+        ("locality", "Where the positive scores lie around an entity's word", setting_plots.locality),
+    ]:
+        if len(table := tables[name]):
+            pooled = table[table["label"] == ALL_LABELS]
+            found[name] = shelf.figure(name, title, "", partial(draw, pooled, featured(pooled["method"])))
+    return found
+
+
+def timings(table: pd.DataFrame, shelf: Shelf) -> list[Exhibit]:
+    if table.empty:
+        return []
+    found = []
+    devices = f"Measured on {names.listing(sorted(set(table['device'])))}."
+    methods = table[table["kind"] == "method"]
+    if len(methods):
+        order, modes = in_order(methods["name"], METHODS), ["one_at_a_time", "all_at_once"]
+        panels = {
+            f"{dataset}, {names.count(own['targets'].mean(), 'target')} a page": own.pivot_table(
+                "seconds", "name", "mode"
+            )
+            .reindex(index=order, columns=modes)
+            .rename(index=names.long, columns=lambda mode: mode.replace("_", " "))
+            for dataset, own in methods.groupby("dataset")
+        }
+        draw = partial(setting_plots.durations, panels, "Seconds per page", True)
+        caption = f"The mean over models, with the speed-up from explaining all targets at once. {devices}"
+        found.append(shelf.figure("method-times", "Time per method", caption, draw))
+    metrics = table[table["kind"] == "metric"]
+    if len(metrics):
+        each = metrics.assign(ms=1000 * metrics["seconds"] / metrics["targets"]).pivot_table("ms", "name", "task")
+        each = each.reindex(in_order(each.index, INFO)).rename(columns=names.SCOPES)
+        draw = partial(setting_plots.durations, {"": each}, "Milliseconds per target", False)
+        found.append(shelf.figure("metric-times", "Time per metric", f"Each metric computed alone. {devices}", draw))
+    rows: list[list[Cell | str]] = [
+        [row.dataset, row.model, row.name, row.mode.replace("_", " "), f"{row.targets:.0f}", names.number(row.seconds)]
+        for row in table.itertuples()
+    ]
+    header = ["Dataset", "Model", "Method or metric", "Mode", "Targets", "Seconds"]
+    return [*found, shelf.table("timings", "Every timing, per page", "", header, rows, table, labels=4)]

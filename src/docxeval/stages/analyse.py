@@ -1,0 +1,11 @@
+"""Analyse some setting folders together."""
+
+from pathlib import Path
+
+from docxeval.analysis.study import Study
+from docxeval.analysis.tables import analyse, write_tables
+from docxeval.config import AnalysisSettings
+
+
+def run(folders: list[Path], analysis: AnalysisSettings, claims: bool, out: Path) -> None:
+    write_tables(analyse(Study(folders), analysis, claims), out)
