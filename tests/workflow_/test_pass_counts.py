@@ -6,8 +6,7 @@ import pytest
 import tiny
 
 from docxeval import config
-from docxeval.catalog import CONTROL, PAPER_METHODS
-from docxeval.engine.game import Game
+from docxeval.catalog import CONTROL, METHODS
 from docxeval.engine.sweep import tally_document
 from docxeval.estimate import passes
 from docxeval.estimate.corpus import Corpus
@@ -46,21 +45,13 @@ def game(played):
     return played.replace()
 
 
-@pytest.fixture
-def inputs_run(monkeypatch):
-    """Forward passes on any copy of a game. `game.passes` would charge each method for the passes that it shares."""
-    counts, odds = [], Game.odds
-    monkeypatch.setattr(
-        Game, "odds", lambda self, parts, *rest: counts.append(len(parts["text"])) or odds(self, parts, *rest)
-    )
-    return counts
-
-
-@pytest.mark.parametrize("name", [*PAPER_METHODS, CONTROL])
+@pytest.mark.parametrize("name", METHODS)
 def test_a_method_makes_the_passes_counted(game, name):
     attribute(game, spec(name))
     counted = sum(map(count, passes.method_work(shape_of(game), spec(name)).values()))
-    repeats = 0.2 if name == "kernel_shap" else 0  # it draws some of the smallest coalitions twice
+    repeats = (
+        0.2 if name in ("kernel_shap", "hierarchical_shapley") else 0
+    )  # they draw some of the smallest coalitions twice
     assert (1 - repeats) * counted <= game.passes <= counted
 
 

@@ -76,6 +76,9 @@ def method_work(shape: Shape, spec: MethodSpec) -> dict[str, Work]:
             return {f"lime {option['samples']}": Counter(fast=option["samples"]), spec.key: Counter(lime=shape.targets)}
         case "kernel_shap":
             return {"total": Counter(fine=1), spec.key: Counter(fast=option["samples"], kernel_shap=1)}
+        case "hierarchical_shapley":
+            pairs = max(int(option["budget"] * shape.groups) - shape.groups - 1, 0) // 2
+            return {"total": Counter(fine=1), "singles": Counter(fine=shape.groups), spec.key: Counter(fast=2 * pairs)}
         case "guided_backprop":
             own = _gradients(shape, 1)
         case "integrated_gradients" | "gradient_shap":

@@ -1,0 +1,54 @@
+"""One GPU for each job."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from docxeval.stages import devices
+
+
+@pytest.fixture(autouse=True)
+def own_locks(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
+
+def take(names):
+    with devices.first_free(names) as index:
+        return index
+
+
+def test_jobs_take_different_devices_however_they_number_them():
+    with devices.first_free(["a", "b"]) as first:
+        assert (first, take(["a", "b"]), take(["b", "a"])) == (0, 1, 0)
+    assert take(["a", "b"]) == 0
+
+
+def test_a_failed_job_frees_its_device():
+    with pytest.raises(ZeroDivisionError), devices.first_free(["a", "b"]):
+        _ = 1 / 0
+    assert take(["a", "b"]) == 0
+
+
+def test_a_job_waits_for_the_only_device_until_its_holder_is_killed(tmp_path, monkeypatch):
+    lock = tmp_path / f"docxeval-{os.getuid()}-a.lock"
+    hold = "import sys, filelock; held = filelock.FileLock(sys.argv[1]); held.acquire(); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", hold, lock], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        monkeypatch.setattr(devices, "time", SimpleNamespace(sleep=lambda _: (holder.kill(), holder.wait())))
+        assert take(["a"]) == 0
+        assert holder.returncode is not None
+
+
+def test_a_job_uses_the_visible_gpu_that_it_locked(monkeypatch):
+    chosen = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda index: SimpleNamespace(uuid=f"gpu{index}"))
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    with devices.own_device() as first, devices.own_device() as second:
+        assert (first, second, chosen) == ("cuda:0", "cuda:1", [0, 1])

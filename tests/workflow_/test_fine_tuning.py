@@ -1,0 +1,114 @@
+"""Fine-tuning that is interrupted, short of memory, or replaced by the user's own model."""
+
+import itertools
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from workflow_run import DATASET, MODEL, WORK, plan
+
+from docxeval.errors import InputError
+from docxeval.files import read_json
+from docxeval.models import training
+from docxeval.stages import finetune
+
+STEPS = 6  # two epochs of three
+
+
+def fine_tune(**changes):
+    shutil.rmtree(WORK / "finetuned", ignore_errors=True)  # as Snakemake does before a job
+    finetune.run(**plan(**changes).fine_tuning(DATASET, MODEL))
+    return load_file(WORK / "finetuned/model.safetensors")
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Fine-tune, saving at every step, until a step fails. Returns a counter of the steps from then on."""
+    monkeypatch.setattr(training, "SAVE_EVERY", 0)
+    step = training.train_step
+
+    def after(steps):
+        taken = itertools.count()
+
+        def failing(*arguments):
+            if next(taken) == steps:
+                raise KeyboardInterrupt
+            step(*arguments)
+
+        monkeypatch.setattr(training, "train_step", failing)
+        with pytest.raises(KeyboardInterrupt):
+            fine_tune()
+        return lambda: next(taken) - steps - 1
+
+    return after
+
+
+@pytest.mark.parametrize("steps", [3, 4], ids=["at the end of an epoch", "within an epoch"])
+def test_fine_tuning_resumes_to_the_same_weights(run, interrupt, steps):
+    undisturbed = fine_tune(), read_json(WORK / "finetuned/training.json")
+    taken = interrupt(steps)
+    torch.testing.assert_close(fine_tune(), undisturbed[0], rtol=0, atol=0)
+    assert read_json(WORK / "finetuned/training.json") == undisturbed[1]
+    assert taken() == STEPS - steps
+    assert not (WORK / "progress").exists()
+
+
+def test_progress_of_another_recipe_is_not_resumed(run, interrupt):
+    taken = interrupt(4)
+    fine_tune(training={"ser": {"learning_rate": 1e-4}})
+    assert taken() == STEPS
+
+
+def test_damaged_progress_is_not_resumed(run, interrupt):
+    taken = interrupt(4)
+    (progress,) = (WORK / "progress").iterdir()
+    progress.write_bytes(progress.read_bytes()[:999])
+    fine_tune()
+    assert taken() == STEPS
+
+
+def test_a_batch_that_does_not_fit_is_run_in_pieces(run, monkeypatch):
+    monkeypatch.setattr(training, "mixed_precision", lambda device: torch.autocast(device.type, enabled=False))
+    plain = {"model_settings": {MODEL: {"size": {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}}}}
+    whole, step = fine_tune(**plain), training.train_step
+
+    def cramped(model, optimiser, batch, pieces):
+        if pieces < 4:
+            raise torch.OutOfMemoryError
+        step(model, optimiser, batch, pieces)
+
+    monkeypatch.setattr(training, "train_step", cramped)
+    torch.testing.assert_close(fine_tune(**plain), whole, rtol=0, atol=2e-5)
+
+
+@pytest.fixture
+def own(run):
+    """Settings that name a user's model: an ordinary transformers folder, with nothing of ours in it."""
+    shutil.copytree(WORK / "finetuned", "mine", ignore=shutil.ignore_patterns("docxeval.json", "training.json", ".*"))
+    return {"model_settings": {MODEL: {"finetuned": {DATASET: "mine"}}}}
+
+
+def test_a_users_checkpoint_replaces_fine_tuning(run, own, monkeypatch):
+    trained = read_json(WORK / "finetuned/training.json")
+    monkeypatch.delattr(training, "train_step")
+    torch.testing.assert_close(fine_tune(**own), load_file("mine/model.safetensors"), rtol=0, atol=0)
+    record = read_json(WORK / "finetuned/training.json")
+    assert (record["checkpoint"], record["epochs"], record["test_score"]) == ("mine", None, trained["test_score"])
+
+
+def test_replacing_a_users_weights_is_noticed(run, own):
+    run.configure(**own)
+    run.finish(WORK / "finetuned")
+    assert run.planned(WORK / "finetuned") == []
+    weights = Path("mine/model.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
+    assert "finetune" in dict(run.planned(WORK / "finetuned"))
+
+
+def test_a_users_checkpoint_with_other_labels_is_refused(run, own):
+    config = Path("mine/config.json")
+    config.write_text(config.read_text().replace('"B-', '"B-MY_'))
+    with pytest.raises(InputError, match="lacks the labels"):
+        fine_tune(**own)
