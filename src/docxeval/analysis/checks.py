@@ -98,7 +98,7 @@ def cell_means(metric: str, shorts: str, rule: str, holds: Callable[[pd.Series],
         methods = [_NAMED[short] for short in shorts.split()] or list(PAPER_METHODS)
         rows = evidence.rows("cells", f"{metric} {shorts}".strip(), metric=metric, method=methods)
         means = rows.groupby([*_SETTING, "method"] if shorts else _SETTING)["mean"].mean().dropna()
-        return _cases(f"The median is {means.median():.2g}.", holds(means))
+        return _cases(f"The median over settings is {means.median():.2g}.", holds(means))
 
     return Check(rule, find)
 

@@ -27,6 +27,11 @@ class Finding:
     held: np.ndarray
     trials: Literal["resamples", "cases"]  # resamples start with the estimate itself
 
+    @property
+    def holds(self) -> bool:
+        """Whether the rule is met by the numbers as they stand, however uncertain they are."""
+        return bool(self.held[0] if self.trials == "resamples" else self.held.mean() > 0.5)
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -84,9 +89,10 @@ def judge(claims: Sequence[Claim], evidence: Evidence, alpha: float) -> pd.DataF
     for claim in claims:
         try:
             finding = claim.check.find(evidence)
-            outcome = (finding.text, *verdict(finding, float(np.median(evidence.cells.documents)), alpha))
+            documents = float(np.median(evidence.cells.documents))
+            outcome: tuple = (finding.text, finding.holds, *verdict(finding, documents, alpha))
         except Untestable as lack:
-            outcome = (str(lack), TOO_LITTLE, "")
+            outcome = (str(lack), None, TOO_LITTLE, "")
         rows.append((claim.topic, claim.section, claim.text, claim.check.rule, claim.departure, *outcome))
-    columns = ["topic", "section", "claim", "rule", "departure", "finding", "verdict", "support"]
+    columns = ["topic", "section", "claim", "rule", "departure", "finding", "holds", "verdict", "support"]
     return pd.DataFrame(rows, columns=columns)

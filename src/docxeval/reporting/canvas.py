@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from docxeval.reporting import names
 from docxeval.reporting.templates import colours
@@ -53,6 +56,12 @@ def rows_axis(axes: Axes, labels: list[str], named: bool = True) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
+
+
+def spans(axes: Axes, rows: ArrayLike, start: ArrayLike, end: ArrayLike, **style: Any) -> None:
+    """Horizontal lines as one broken line, which makes a far smaller file than `hlines` does."""
+    start, end, rows, gap = np.broadcast_arrays(start, end, rows, np.nan)
+    axes.plot(np.ravel([start, end, gap], "F"), np.repeat(rows, 3), solid_capstyle="butt", **style)
 
 
 def legend(figure: Figure, entries: Mapping[str, Mapping], columns: int | None = None) -> None:

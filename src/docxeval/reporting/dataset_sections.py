@@ -47,7 +47,7 @@ def _scores(model: str, cells: pd.DataFrame, metrics: dict[str, MetricInfo], she
             if (cell := found.get((metric, method))) is None:
                 row.append("not run")
                 continue
-            bounds = "" if pd.isna(cell.low) else f"{names.number(cell.low, 2)} to {names.number(cell.high, 2)}"
+            bounds = f"{names.number(cell.low)} to\n{names.number(cell.high)}" if cell.low < cell.high else ""
             undefined = f"{cell.undefined:,} undefined" if cell.undefined else ""
             varied = method in own and own.nunique() > 1
             shade = (place[method] - 1) / (len(own) - 1) if varied else None
@@ -88,7 +88,7 @@ def _by_label(name: str, title: str, model: str, table: pd.DataFrame, shelf: She
 
 def _words(model: str, words: pd.DataFrame, shelf: Shelf) -> Exhibit:
     methods = featured(words["method"])
-    lists = (words["word"] + words["share"].map("\u00a0{:.0%}".format)).groupby([words["label"], words["method"]])
+    lists = (words["word"] + words["share"].map("\u00a0({:.0%})".format)).groupby([words["label"], words["method"]])
     found = lists.agg(lambda items: " · ".join(items.iloc[:6])).to_dict()
     rows: list[list[Cell | str]] = [
         [label, *(found.get((label, method), "–") for method in methods)] for label in sorted(set(words["label"]))

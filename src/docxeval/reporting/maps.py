@@ -68,7 +68,7 @@ def modality_maps(data: Mapping[str, Any], scan: Path) -> Figure:
         peak = max(np.abs(values).max(initial=0) for _, values in own.values()) or 1
         axes.text(-12, step[1] * (row + 0.5), names.long(method), rotation=90, ha="right", va="center", weight="bold")
         for column, (name, (boxes, values)) in enumerate(own.items()):
-            origin, strength = step * [column, row], 0.8 * np.sqrt(np.abs(values) / peak)
+            origin, strength = step * [column, row], 0.65 * np.sqrt(np.abs(values) / peak)
             hues = np.where(values[:, None] > 0, to_rgb(colours()["positive"]), to_rgb(colours()["negative"]))
             seen = strength > 0.04
             add(boxes[seen], origin, facecolors=np.column_stack([hues, strength.round(2)])[seen], linewidths=0)

@@ -39,6 +39,10 @@ def long(method: str) -> str:
     return _LONG.get(method, method)
 
 
+def abbreviation(method: str) -> str:
+    return short(method) if short(method) != long(method) else ""
+
+
 def longs(methods: list[str]) -> list[str]:
     return list(map(long, methods))
 
@@ -51,7 +55,7 @@ def number(value: float | None, digits: int = 3) -> str:
     """A few significant digits, with an exponent only where zeros would hide them."""
     if value is None or math.isnan(value):
         return "–"
-    if value and not 0.01 <= abs(value) < 1e5:
+    if value and not 0.002 <= abs(value) < 1e5:
         mantissa, exponent = f"{value:.1e}".split("e")
         return f"{mantissa}e{int(exponent)}"
     decimals = digits - math.floor(math.log10(abs(value))) - 1 if abs(value) >= 1 else digits

@@ -77,8 +77,8 @@ def critical_difference(metric: str, ranks: pd.Series, pairs: pd.DataFrame) -> F
         ranks,
         alike,
         ax=axes,
-        label_fmt_left="{label} {rank:.1f} ",
-        label_fmt_right=" {rank:.1f} {label}",
+        label_fmt_left="{label} {rank:.1f}\u00a0",
+        label_fmt_right="\u00a0{rank:.1f} {label}",
         text_h_margin=0.03 * count,
         color_palette={names.short(method): colour(method) for method in {*pairs["method"], *pairs["other"]}},
         elbow_props={"linewidth": 0.7, "clip_on": False},
@@ -115,9 +115,10 @@ def rank_intervals(ranks: pd.DataFrame, panels: list[str], methods: list[str], c
     shades, rows = [colour(method) for method in methods], range(len(methods))
     for index, (panel, on) in enumerate(zip(axes, panels, strict=True)):
         own = ranks[ranks["on"] == on].set_index("method").reindex(methods)
-        panel.hlines(rows, 1, len(methods), colors=colours()["faint"], linewidth=0.6)
-        panel.hlines(rows, own["low"], own["high"], colors=shades, alpha=0.4, linewidth=3)
-        panel.scatter(own["rank"], rows, c=shades, s=16, zorder=3)
+        canvas.spans(panel, rows, 1, len(methods), color=colours()["faint"], linewidth=0.6)
+        for shade, kin in own.assign(row=rows, shade=shades).groupby("shade"):
+            canvas.spans(panel, kin["row"], kin["low"], kin["high"], color=shade, alpha=0.4, linewidth=3)
+            panel.plot(kin["rank"], kin["row"], "o", color=shade, markersize=5, markeredgewidth=0, clip_on=False)
         canvas.rows_axis(panel, labels, named=index % columns == 0)
         panel.set(xlim=(0.4, len(methods) + 0.6), xticks=sorted({1, (len(methods) + 1) // 2, len(methods)}))
         panel.set_title(on.replace(" ", "\n"), y=1)

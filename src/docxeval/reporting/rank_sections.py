@@ -53,13 +53,12 @@ def answer(tables: Tables, shelf: Shelf) -> dict[str, Any] | None:
     table = shelf.table(
         "summary",
         "Methods, most faithful first" if on != OVERALL else "Methods, best first",
-        f"Mean rank on {on} among these {len(rows)} rows, with its interval. Passes are forward and backward, for all of "
-        "a page's targets. The last column is the share of comparisons won against random scores; † marks a share "
-        "whose interval does not lie above one half.",
+        f"Mean rank on {on}, with its interval. Passes are forward and backward, for all of a page's targets. "
+        "Wins are comparisons won against random scores; † marks a share whose interval is not above one half.",
         ["Method", "Rank", "Interval", "Passes", "Wins"],
         [
             [
-                Cell(names.long(row.method), strong=row.method == best["method"]),
+                Cell(names.long(row.method), names.abbreviation(row.method), strong=row.method == best["method"]),
                 f"{row.rank:.1f}",
                 span(row.low, row.high),
                 "–" if pd.isna(row.passes) else f"{row.passes:,.0f}",
@@ -124,7 +123,8 @@ def _criteria(scope: str, tables: Tables, shelf: Shelf) -> list[Exhibit]:
     found = []
     if len(paper):
         methods = list(paper[paper["on"] == OVERALL].sort_values("rank", kind="stable")["method"])
-        over = f"{names.count(len(methods), 'method')} of the paper, over {names.count(paper['settings'].max(), 'setting')}."
+        settings = names.count(paper["settings"].max(), "setting")
+        over = f"{names.count(len(methods), 'method')} of the paper, over {settings}."
         panels = [on for on in SUMMARIES if on in set(paper["on"])]
         draw = partial(rank_plots.rank_intervals, paper, panels, methods, 6)
         caption = f"{over} Further left is better."
@@ -162,7 +162,7 @@ def _agreement(scope: str, table: pd.DataFrame, metrics: dict[str, MetricInfo], 
         matrix = table.pivot(index="metric", columns="other", values="spearman").reindex(index=own, columns=own)
         if len(own) > 1 and matrix.notna().any(axis=None):
             title, draw = f"{criterion.capitalize()} metrics", partial(rank_plots.agreement, matrix)
-            caption = "A dash means that a metric tied every method."
+            caption = "A dash means that a metric tied every method." if matrix.isna().any(axis=None) else ""
             found.append(shelf.figure(f"agreement-{criterion}-{scope}", title, caption, draw))
     return found
 

@@ -31,8 +31,8 @@ def cautions(study: Study) -> list[str]:
     documents = median(record["explained"]["documents"] for record in records)
     if presets != ["paper"] or len(records) < _PAPER_SETTINGS or documents < 50:
         found.append(
-            f"This page is not at the paper's scale: it has {names.count(len(records), 'setting')} with a median of "
-            f"{names.count(documents, 'document')}, against {_PAPER_SETTINGS} with 50 to 1,000."
+            f"This is not the paper’s experiment. It has {names.count(len(records), 'setting')} with a median of "
+            f"{names.count(documents, 'document')}; the paper has {_PAPER_SETTINGS}, with 50 to 1,000 documents each."
         )
     if weak := [" / ".join(s.key) for s in study.settings if s.record["test_score"] <= s.record["chance_score"]]:
         found.append(f"No better than chance, so with little to explain: {names.listing(weak)}.")

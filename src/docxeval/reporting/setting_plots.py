@@ -18,8 +18,8 @@ _DASHES = ["-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5))]
 def _model_panels(rows: pd.DataFrame, column: str, styles: dict[str, dict], x: str, y: str, label: str) -> Figure:
     """One panel per model on one scale, with a line for each value of `column`."""
     models = list(rows["model"].unique())
-    across = 7 if len(models) > 2 and max(map(len, styles)) < 12 else 5 if len(models) > 2 else 2
-    across = min(across, len(styles))
+    across = int((WIDE if len(models) > 1 else HALF) / (canvas.text_width(styles) + 0.3))
+    across = min(max(across, 1), len(styles))
     top = 0.5 + 0.19 * -(-len(styles) // across)
     columns = min(len(models), 4)
     figure, axes = canvas.grid(len(models), columns, (WIDE if columns > 1 else HALF, 2.1), 0.8, top=top)
@@ -89,7 +89,7 @@ def locality(table: pd.DataFrame, methods: list[str]) -> Figure:
     styles = {method: canvas.swatch(canvas.colour(method), mark) for method, mark in zip(methods, "osD", strict=False)}
     titles = "Share in the target's column", "Share in its row", "Spread, in page sides"
     for index, (panel, measure, title) in enumerate(zip(axes, LOCALITY, titles, strict=True)):
-        panel.hlines(range(len(settings)), 0, 1, colors=colours()["faint"], linewidth=0.6)
+        canvas.spans(panel, range(len(settings)), 0, 1, color=colours()["faint"], linewidth=0.6)
         for method, style in styles.items():
             own = table[table["method"] == method].set_index("setting").reindex(settings)
             panel.plot(own[measure], range(len(settings)), **style, alpha=0.85, markersize=5, clip_on=False)
@@ -116,7 +116,8 @@ def durations(panels: dict[str, pd.DataFrame], label: str, speedup: bool) -> Fig
             panel.plot(table[series], range(len(rows)), **style, markersize=5)
         for row, (slow, fast) in enumerate(table.to_numpy()) if speedup else ():
             if slow > 0 and fast > 0:
-                panel.text(max(slow, fast), row, f"  {slow / fast:.1f}×", va="center")
+                text = f"{names.number(slow / fast, 2 if slow > fast else 1)}×"
+                panel.annotate(text, (max(slow, fast), row), (6, 0), textcoords="offset points", va="center")
         canvas.rows_axis(panel, rows, named=index % columns == 0)
         panel.set(xscale="log", xlim=limits, xlabel=label, title=title)
         panel.xaxis.set_major_formatter("{x:g}")

@@ -10,6 +10,7 @@ from docxeval import files
 from docxeval.analysis.cells import in_order
 from docxeval.analysis.study import Study, find_settings
 from docxeval.analysis.tables import Tables, analyse
+from docxeval.analysis.verdicts import MIN_DOCUMENTS
 from docxeval.catalog import METHODS
 from docxeval.config import AnalysisSettings, load
 from docxeval.errors import InputError
@@ -47,6 +48,7 @@ def write_page(
         cautions=run_sections.cautions(study),
         answer=rank_sections.answer(tables, shelf),
         claims=[] if claims is None else claims.to_dict("records"),
+        min_documents=MIN_DOCUMENTS,
         claims_path=f"{FILES}/tables/claims",
         scopes=rank_sections.scopes(tables, study.metrics, shelf),
         timings=run_sections.timings(tables["timings"], shelf),
