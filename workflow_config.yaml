@@ -123,6 +123,9 @@ presets:
 
   small:  # real data and MiniLM-sized models, for a CPU
     models: [bert-minilm, lilt-minilm, layoutlmv3-minilm]
+    methods: &extended [saliency, input_x_gradient, guided_backprop, integrated_gradients, gradient_shap, deeplift,
+                        deep_shap, feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout,
+                        random, hierarchical_shapley]
     findings: [interactions, counterfactuals]
     finding_settings: {counterfactuals: {passes: 16}}
     window: 128
@@ -158,6 +161,7 @@ presets:
   quick: &quick  # generated pages and tiny untrained models: no network, no data
     datasets: [generated_cls, generated_ser, generated_qa]
     models: [bert-tiny, roberta-tiny, lilt-tiny, layoutlmv3-tiny]
+    methods: *extended
     findings: [interactions, counterfactuals]
     window: 64
     image_size: 64
