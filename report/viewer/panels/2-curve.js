@@ -33,7 +33,7 @@ DocXEval.panels.push({
     const reading =
       gain >= 0.01
         ? `Removing the top groups first lowers the prediction by ${number(gain)} more, on average, than random order.`
-        : "Here this explanation is no better than random order.";
+        : `Here this explanation is ${gain > 0 ? "barely" : "no"} better than random order.`;
     return html("div", {}, chart, key, gain === null ? null : html("p", { class: "note" }, reading));
   },
 });

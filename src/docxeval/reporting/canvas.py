@@ -70,7 +70,7 @@ def legend(figure: Figure, entries: Mapping[str, Mapping], columns: int | None =
     figure.legend(handles, list(entries), loc="upper left", ncols=columns or len(entries))
 
 
-def swatch(fill: str, marker: str = "o") -> dict[str, str]:
+def swatch(fill: str, marker: str = "o") -> dict[str, Any]:
     return {"color": fill, "marker": marker, "linestyle": ""}
 
 

@@ -73,7 +73,13 @@ def modality_maps(data: Mapping[str, Any], scan: Path) -> Figure:
             seen = strength > 0.04
             add(boxes[seen], origin, facecolors=np.column_stack([hues, strength.round(2)])[seen], linewidths=0)
             add(np.array([[0, 0, 1, 1]]), origin, facecolors="none", edgecolors=colours()["rule"], linewidths=0.6)
-            add(target, origin, facecolors="none", edgecolors=colours()["ink"], linewidths=1)
+            add(
+                target + np.array([-1, -1, 1, 1]) * 0.008,
+                origin,
+                facecolors="none",
+                edgecolors=colours()["ink"],
+                linewidths=0.8,
+            )
             if row == 0:
                 axes.text(origin[0], -16, name.capitalize(), weight="bold")
     return figure

@@ -71,7 +71,7 @@ def critical_difference(metric: str, ranks: pd.Series, pairs: pd.DataFrame) -> F
     alike = pd.DataFrame(1.0, ranks.index, ranks.index)
     for first, second in pairs.loc[pairs["differ"], ["method", "other"]].map(names.short).to_numpy():
         alike.loc[first, second] = alike.loc[second, first] = 0
-    figure, (axes,) = canvas.grid(1, 1, (HALF, 1.7), left=0.8, right=0.8, top=0.55, bottom=0.08)
+    figure, (axes,) = canvas.grid(1, 1, (HALF, 1))
     ink, count = colours()["ink"], len(ranks)
     drawn = critical_difference_diagram(
         ranks,
@@ -92,15 +92,20 @@ def critical_difference(metric: str, ranks: pd.Series, pairs: pd.DataFrame) -> F
             "clip_on": False,
         },
     )
-    # The top 45% holds the bars, however many rows they take, so that names keep their spacing.
-    depth, lines = -max(label.get_position()[1] for label in drawn["labels"]), (count + 1) // 2
-    knots, levels = [-depth - lines, -depth, 0], [-1, -0.36, 0]
+    # The library gives every bar and name a row of one height. Bars need less, and the figure grows with their number.
+    first, lines = max(label.get_position()[1] for label in drawn["labels"]), (count + 1) // 2
+    bars = max(0.08 * -first + 0.06, 0.4)  # inches, as below
+    height = bars + 0.16 * lines
+    rows, inches = [first - lines, first, first + 0.5, 0], [-height, -bars, 0.1 - bars, 0]
     for line in axes.lines:
-        line.set_ydata(np.interp(line.get_ydata(), knots, levels))
+        line.set_ydata(np.interp(np.asarray(line.get_ydata(), float), rows, inches))
     for label in drawn["labels"]:
-        label.set_y(float(np.interp(label.get_position()[1], knots, levels)))
-    axes.set(xlim=(0.9, count + 0.1), ylim=(-1, 0), xticks=range(1, count + 1, 1 + count // 8))
-    figure.text(0.01, 0.97, metric, weight="bold", va="top")
+        label.set_y(float(np.interp(label.get_position()[1], rows, inches)))
+    figure.set_figheight(height + 0.55)
+    axes.set_position((0.17, 0, 0.66, height / (height + 0.55)))
+    axes.set(xlim=(0.9, count + 0.1), ylim=(-height, 0), xticks=range(1, count + 1, 1 + count // 8))
+    axes.spines["top"].set_visible(True)
+    figure.text(0, 0.99, metric, weight="bold", va="top")
     return figure
 
 

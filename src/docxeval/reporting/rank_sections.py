@@ -167,7 +167,8 @@ def _agreement(scope: str, table: pd.DataFrame, metrics: dict[str, MetricInfo], 
     return found
 
 
-def scopes(tables: Tables, metrics: dict[str, MetricInfo], shelf: Shelf) -> list[Scope]:
+def scopes(tables: Tables, metrics: dict[str, MetricInfo], shelf: Shelf, whole: bool) -> list[Scope]:
+    """Agreement between metrics is left to the `whole` study: one dataset has too few settings to show it."""
     found = []
     for scope in in_order(tables["extended_ranks"]["scope"], names.SCOPES):
         ranks, tests, pairs, agreement = (_scope(tables[n], scope) for n in ("ranks", "tests", "pairs", "agreement"))
@@ -194,7 +195,7 @@ def scopes(tables: Tables, metrics: dict[str, MetricInfo], shelf: Shelf) -> list
                 {criterion: diagrams[criterion] for criterion in CRITERIA if criterion in diagrams},
                 intervals,
                 _tests(scope, tests, pairs, shelf) if settings > 1 and len(methods) > 1 else None,
-                _agreement(scope, agreement, metrics, shelf) if len(methods) > 2 else [],
+                _agreement(scope, agreement, metrics, shelf) if whole and len(methods) > 2 else [],
                 settings,
                 max(tests["needed"], default=0),
                 len(methods),

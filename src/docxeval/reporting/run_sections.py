@@ -55,8 +55,9 @@ def setup(study: Study, shelf: Shelf) -> list[Exhibit]:
             [record["dataset"], names.SCOPES[record["task"]], labels, *splits, f"{explained['documents']:,}", per_page]
         )
     header = ["Dataset", "Task", "Labels", "Train", "Validation", "Test", "Explained", "Targets a page"]
-    notes = dict.fromkeys(f"{record['dataset']}: {note}" for record in records for note in record["data"]["notes"])
-    found = [shelf.table("datasets", "Datasets", " ".join(notes), header, datasets, labels=2)]
+    notes = {record["dataset"]: " ".join(record["data"]["notes"]) for record in records}
+    caption = " ".join(f"{dataset}: {text}" for dataset, text in notes.items() if text)
+    found = [shelf.table("datasets", "Datasets", caption, header, datasets, labels=2)]
 
     scores: list[list[Cell | str]] = [
         [

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from docxeval.analysis.cells import in_order
 from docxeval.analysis.pages import LOCALITY
@@ -122,6 +122,6 @@ def durations(panels: dict[str, pd.DataFrame], label: str, speedup: bool) -> Fig
         panel.set(xscale="log", xlim=limits, xlabel=label, title=title)
         panel.xaxis.set_major_formatter("{x:g}")
         panel.xaxis.set_minor_locator(NullLocator())
-        panel.xaxis.get_major_locator().set_params(numticks=5)
+        panel.xaxis.set_major_locator(LogLocator(numticks=5))
     canvas.legend(figure, styles)
     return figure

@@ -50,7 +50,7 @@ def write_page(
         claims=[] if claims is None else claims.to_dict("records"),
         min_documents=MIN_DOCUMENTS,
         claims_path=f"{FILES}/tables/claims",
-        scopes=rank_sections.scopes(tables, study.metrics, shelf),
+        scopes=rank_sections.scopes(tables, study.metrics, shelf, whole),
         timings=run_sections.timings(tables["timings"], shelf),
         reliance=run_sections.reliance(tables, shelf),
         setup=run_sections.setup(study, shelf),

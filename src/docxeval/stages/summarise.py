@@ -36,7 +36,8 @@ def run(
     record, prepared = files.read_json(setting), Prepared(data)
     join_scores((manifest.with_suffix(".parquet") for manifest in manifests), folder / "scores.parquet")
 
-    summary, metrics, shown = PageSummary(record["task"], report.show_documents), {}, 0
+    summary, shown = PageSummary(record["task"], report.show_documents), 0
+    metrics: dict[str, Any] = {}
     for manifest in manifests:
         metrics |= files.read_json(manifest)["metrics"]
         for page in read_pages(manifest):
