@@ -24,7 +24,7 @@ STAGES = ("download", "ocr", "prepare", "finetune", "sweep", "attribute", "evalu
 SHARED = "(all)"  # the row of the jobs that belong to no one dataset
 # The jobs that load no model are not timed. These were measured on one core of an AMD EPYC.
 PLAIN_JOB = Cost(seconds=1, memory=0.2 * GB)
-SUMMARY, DATASET_REPORT, REPORT = Cost(2, 0.3 * GB), Cost(15, 0.5 * GB, 0.005 * GB), Cost(15, 0.5 * GB, 0.01 * GB)
+REPORT = Cost(seconds=9, memory=0.35 * GB, disk=0.002 * GB)  # with its analysis; of one dataset, or of the study
 WORD_BYTES = 25  # a word with its box and tag
 
 
@@ -90,7 +90,7 @@ def estimate(plan: Plan, cores: int | None = None, compiled: bool = False) -> Es
     for dataset, corpus in corpora.items():
         for stage, cost in _data_costs(settings, dataset, corpus).items():
             result.costs[dataset, stage] += cost
-        result.costs[dataset, "report"] += DATASET_REPORT
+        result.costs[dataset, "report"] += REPORT
     result.costs[SHARED, "report"] += REPORT
 
     for name in settings.models:
@@ -113,7 +113,7 @@ def estimate(plan: Plan, cores: int | None = None, compiled: bool = False) -> Es
         for pages in read:
             own, training = SettingCosts(plan, pages, machine, speed), settings.training_of(pages.dataset)
             epochs = 0 if pages.dataset in model.finetuned else training.epochs
-            costs = {"finetune": own.finetune(epochs), "sweep": own.sweep(), "report": SUMMARY}
+            costs = {"finetune": own.finetune(epochs), "sweep": own.sweep(), "report": PLAIN_JOB}
             costs |= {"attribute": own.attribute(), "evaluate": own.evaluate()}
             if (pages.dataset, name) in plan.timed:
                 costs["timings"] = own.timings()
