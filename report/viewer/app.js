@@ -29,9 +29,10 @@ document.addEventListener("DOMContentLoaded", () => {
     offer(controls.other, [["", "nothing"], ...methods], wanted.other);
     const whole = present.includes("image") ? [["all", "all"], ["words", "whole words"]] : [["all", "whole words"]];
     offer(controls.modality, [...whole, ...present.map((name) => [name, name])], wanted.modality);
+    offer(controls.zoom, ["word", ...Object.keys(page.structure ?? {})].map((level) => [level, level]), wanted.zoom);
 
     const shown = [controls.method.value, controls.other.value].filter(Boolean);
-    shown.forEach((method, index) => (sheets[index] ??= new Sheet(page)).show(DocXEval.view(page, target, method, controls.modality.value)));
+    shown.forEach((method, index) => (sheets[index] ??= new Sheet(page)).show(zoomed(DocXEval.view(page, target, method, controls.modality.value), controls.zoom.value)));
     if (columns.children.length !== shown.length) columns.replaceChildren(...shown.map((_, index) => sheets[index].element));
     columns.classList.toggle("two", shown.length > 1);
 

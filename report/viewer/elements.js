@@ -19,5 +19,5 @@ const strength = (value, peak) => (peak ? 0.8 * Math.sqrt(Math.abs(value) / peak
 const hue = (value) => (value < 0 ? "var(--negative)" : "var(--positive)");
 const tint = (value, peak) => `color-mix(in srgb, ${hue(value)} ${(100 * strength(value, peak)).toFixed(1)}%, transparent)`;
 
-const markName = (view, { patch, unit }) =>
-  patch ? `patch ${Math.floor(unit / view.side) + 1}, ${(unit % view.side) + 1}` : view.page.words[unit];
+const markName = (view, { patch, unit, text }) =>
+  patch ? `patch ${Math.floor(unit / view.side) + 1}, ${(unit % view.side) + 1}` : (text?.join(" ") ?? view.page.words[unit]);

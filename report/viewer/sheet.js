@@ -88,7 +88,7 @@ class Sheet {
     const row = (...cells) => html("tr", {}, ...cells.map((cell) => html("td", {}, cell)));
     const parts = Object.entries(mark.parts);
     const rows = parts.map(([name, { score, sum }]) => row(name, number(score), number(sum)));
-    if (parts.length > 1) rows.push(row("whole word", number(mark.total), number(parts.reduce((all, [, { sum }]) => all + sum, 0))));
+    if (parts.length > 1) rows.push(row(`whole ${mark.level ?? "word"}`, number(parts.reduce((all, [, { score }]) => all + score, 0)), number(parts.reduce((all, [, { sum }]) => all + sum, 0))));
     return [html("b", {}, markName(this.view, mark)), html("table", {}, row("", "weighted", "sum"), ...rows)];
   }
 }

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from docxeval.analysis import findings, truth
 from docxeval.analysis.study import ALL_LABELS
 from docxeval.catalog import CONTROL, MODALITIES
 from docxeval.page import Page
@@ -104,6 +105,8 @@ class PageSummary:
         self.locality = _Means(["method", "label"], LOCALITY)
         self.curves = _Means(["method"], FRACTIONS)
         self.passes = _Means(["method"], ["passes"])
+        self.findings = _Means(["finding", "term", "label"], ["value"])
+        self.truth: list[dict[str, object]] = []
         self.words: dict[tuple[str, str, str], float] = defaultdict(float)
         self.counts: Counter[str] = Counter(documents=0, targets=0, groups=0)
         self.modalities: set[int] = set()
@@ -117,6 +120,10 @@ class PageSummary:
         labels = np.array([re.sub("^[BI]-", "", t.label) if self.task == "ser" else t.label for t in page.targets])
         subsets = {ALL_LABELS: np.ones(len(labels), bool)} | {str(label): labels == label for label in labels}
 
+        self.truth += truth.page_rows(page)
+        for finding, term, values in findings.terms(page):
+            for label, chosen in subsets.items():
+                self.findings.add((finding, term, label), values[chosen], weights[chosen])
         for method, passes in page.passes.items():
             self.passes.add((method,), np.array([[passes]], float), np.ones(1))
         for method in page.descending if page.shuffled is not None else ():
@@ -140,6 +147,8 @@ class PageSummary:
         return {
             "modalities": self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities),
             "locality": self.locality.table(),
+            "findings": self.findings.table(),
+            "truth": pd.DataFrame(self.truth),
             "curves": curves.astype({"fraction": float}),
             "passes": self.passes.table().drop(columns="weight"),
             "words": pd.DataFrame(words, columns=["method", "label", "word", "count"]),

@@ -12,6 +12,7 @@ from docxeval.analysis.cells import document_totals, estimate
 from docxeval.analysis.claims import CLAIMS
 from docxeval.analysis.ranks import Ranking, against_control, comparable
 from docxeval.analysis.study import Study
+from docxeval.analysis.truth import truth_tables
 from docxeval.analysis.verdicts import Evidence, judge
 from docxeval.catalog import PAPER_METHODS
 from docxeval.config import AnalysisSettings
@@ -56,7 +57,8 @@ def analyse(study: Study, options: AnalysisSettings, claims: bool = True) -> Tab
     """The tables that docs/outputs.md lists. A table with nothing to hold is empty."""
     totals = {s.key: document_totals(s.scores(), options.correct_only) for s in study.settings}
     cells = estimate(totals, study.metrics, options.bootstrap_samples)
-    tables = {name: study.table(name) for name in ("modalities", "locality", "curves", "passes", "timings")}
+    tables = {name: study.table(name) for name in ("modalities", "locality", "curves", "passes", "timings", "findings")}
+    tables |= truth_tables(study, options)
     tables |= {
         "words": top_words(study.table("words")),
         "cells": cells.table(options.alpha),

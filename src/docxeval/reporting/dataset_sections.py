@@ -16,7 +16,7 @@ from docxeval.analysis.study import ALL_LABELS, Setting, Study
 from docxeval.analysis.tables import Tables
 from docxeval.catalog import METHODS, MODALITIES
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.reporting import maps, names, setting_plots, viewer
+from docxeval.reporting import finding_sections, maps, names, setting_plots, viewer
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 
 
@@ -31,6 +31,8 @@ class Dataset:
     modalities: dict[str, Exhibit]
     locality: dict[str, Exhibit]
     words: dict[str, Exhibit]
+    interactions: dict[str, Exhibit]
+    counterfactuals: dict[str, Exhibit]
     entries: list[viewer.Entry]
 
 
@@ -164,5 +166,7 @@ def dataset(study: Study, tables: Tables, shelf: Shelf, show_documents: bool) ->
         {m: _by_label("modalities", "Modality shares by label", m, own, shelf) for m, own in by_model("modalities")},
         {m: _by_label("locality", "Locality by label", m, own, shelf) for m, own in by_model("locality")},
         {model: _words(model, own, shelf) for model, own in by_model("words") if show_documents},
+        finding_sections.by_label("interactions", by_model("findings"), shelf),
+        finding_sections.by_label("counterfactuals", by_model("findings"), shelf),
         [entry for setting in settings for entry in _entries(setting, shelf)] if show_documents else [],
     )

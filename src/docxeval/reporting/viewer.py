@@ -10,6 +10,7 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from docxeval.documents.structure import structure
 from docxeval.page import Page
 from docxeval.reporting import names, templates
 
@@ -56,6 +57,7 @@ def page_data(windows: Page | Sequence[Page], kept: Sequence[int] | None = None)
         "id": pages[0].id,
         "words": pages[0].words,
         "boxes": pages[0].boxes,
+        "structure": dict(zip(("line", "block"), structure(pages[0].boxes), strict=True)),
         "windows": [_window(page, range(len(page.targets)) if kept is None else kept) for page in pages],
     }
 
