@@ -14,7 +14,7 @@ from docxeval.analysis.verdicts import MIN_DOCUMENTS
 from docxeval.catalog import METHODS
 from docxeval.config import AnalysisSettings, load
 from docxeval.errors import InputError
-from docxeval.reporting import dataset_sections, rank_sections, run_sections, templates
+from docxeval.reporting import dataset_sections, rank_sections, run_sections, templates, truth_sections
 from docxeval.reporting.exhibits import FILES, Shelf
 
 
@@ -30,6 +30,7 @@ def write_page(
         )
         for name in study.datasets
     ]
+    models = list(dict.fromkeys(setting.key[1] for setting in study.settings))
     claims = tables.get("claims")
     if claims is not None:
         shown = claims[["claim", "finding", "verdict"]].to_numpy().tolist()
@@ -39,7 +40,7 @@ def write_page(
         whole=whole,
         reason=reason,
         presets=sorted({setting.record["preset"] for setting in study.settings}),
-        models=list(dict.fromkeys(setting.key[1] for setting in study.settings)),
+        models=models,
         settings=len(study.settings),
         methods=in_order(tables["cells"]["method"], METHODS),
         metrics=tables["cells"]["metric"].nunique(),
@@ -53,6 +54,7 @@ def write_page(
         scopes=rank_sections.scopes(tables, study.metrics, shelf, whole),
         timings=run_sections.timings(tables["timings"], shelf),
         reliance=run_sections.reliance(tables, shelf),
+        truth=truth_sections.truth(tables, models, shelf),
         setup=run_sections.setup(study, shelf),
         glossary=run_sections.glossary(study, tables, shelf),
         datasets=datasets,
