@@ -14,7 +14,7 @@ from benchmarks.peer import agreement, ours
 from benchmarks.peer.machine import OtherLoad, count_flop, product_rate
 from benchmarks.peer.pages import Job, documents, tagger
 from benchmarks.peer.process import Peer, running
-from benchmarks.peer.work import METHODS, Cuts
+from benchmarks.peer.work import METHODS, Cuts, clock
 from docxeval import config
 from docxeval.errors import InputError
 from docxeval.files import atomic
@@ -93,7 +93,7 @@ def run(peer: Peer, plan: Plan, data: Path, threads: int) -> pd.DataFrame:
     pages = {dataset: documents(settings, dataset) for dataset in ("funsd", "cord")}
     torch.set_num_threads(threads)
     options = settings.probes.model_dump() | settings.scoring.model_dump() | {"levels": LEVELS}
-    print(f"The peer: {peer.ask('start', threads=threads, options=options)}. Each side has {threads} threads.")
+    print(f"The peer: {peer.ask('start', threads=threads, options=options)}. Threads a side: {threads}.")
     print(f"The paper: {PAPER}.\nCut for both sides to: {plan.unpadded}\nIn setup_*: {plan.padded}")
     taggers = {(model, name): tagger(settings, model, pages[name]) for model in plan.models for name in pages}
 
@@ -110,7 +110,11 @@ def run(peer: Peer, plan: Plan, data: Path, threads: int) -> pd.DataFrame:
         for found in measure(peer, job(model, "funsd", plan.unpadded), padded):
             verdict = "" if found["ratio"] >= found["goal"] else f", under its goal of {found['goal']}"
             print(model, "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.1f}x".format(**found) + verdict)
-            rows.append({"case": found["case"], "model": model} | found | {"threads": threads, "other_load": load()})
+            rows.append(
+                {"case": found["case"], "model": model}
+                | found
+                | {"threads": threads, "clock": clock(), "other_load": load()}
+            )
     return pd.DataFrame(rows)
 
 
@@ -118,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peer", description=__doc__)
     parser.add_argument("--peer-python", type=Path, required=True, help="an interpreter with envs/peer.txt installed")
     parser.add_argument("--data", type=Path, default=Path("data"), help="holds the folders funsd and cord")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="with 1, CPU time is measured")
     parser.add_argument("--smoke", action="store_true", help="tiny models, to try the code; writes only with --out")
     parser.add_argument("--out", type=Path, help="default: results/benchmarks.csv")
     given, start = parser.parse_args(), time.perf_counter()
@@ -131,8 +135,8 @@ def main() -> None:
         raise SystemExit(str(error)) from None
     for page in table[table.case == "full_page"].itertuples():
         print(f"{page.model}: a full page sustains {page.product_share:.0%} of {page.product_gflops:.0f} GFLOP/s.")
-    if (busy := table.other_load.max()) > 0.2:
-        print(f"Other programs used up to {busy} cores meanwhile, which distorts times: see the column other_load.")
+    if clock() == "wall" and (busy := table.other_load.max()) > 0.2:
+        print(f"Other programs used up to {busy} cores meanwhile, which distorts times. Try --threads 1.")
     if out := given.out or (None if given.smoke else Path("results/benchmarks.csv")):
         with atomic(out) as scratch:
             table.to_csv(scratch, index=False, float_format="%.4g")

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import sklearn.linear_model  # noqa: F401  both sides import it at first use, which would be timed
+import torch
 
 # The peer has no attention methods. Those that get every metric come first. All three are signed, since a map of one
 # sign would give us eff_comp for nothing, and they precede feature_ablation, whose passes would give us faith_est.
@@ -44,10 +45,16 @@ class Cuts:
         return " ".join(f"{name}={count}" for name, count in asdict(self).items())
 
 
+def clock() -> str:
+    """One thread's CPU time is its wall time on a quiet machine, and stays so on a busy one."""
+    return "cpu" if torch.get_num_threads() == 1 else "wall"
+
+
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+    now = time.process_time if clock() == "cpu" else time.perf_counter
+    start = now()
     result = work()
-    return time.perf_counter() - start, result
+    return now() - start, result
 
 
 def fastest(work: Callable[[], Any], budget: float = 1.0) -> float:
