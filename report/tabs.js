@@ -18,6 +18,13 @@ for (const group of document.querySelectorAll(".tabs")) {
   choose(0);
 }
 
+// Says so where a figure or table is wider than the screen, since phones hide scroll bars.
+const fitting = new ResizeObserver((changes) => {
+  const boxes = changes.map(({ target }) => [target, target.scrollWidth > target.clientWidth + 2]);
+  for (const [box, wider] of boxes) box.classList.toggle("wider", wider);
+});
+document.querySelectorAll(".scroll").forEach((box) => fitting.observe(box));
+
 // Marks the section being read in the contents.
 const reading = new IntersectionObserver(
   (changes) => {

@@ -71,7 +71,8 @@ def correlation(pairs: Sequence[tuple[str, str]], low: float, high: float) -> Ch
         return Finding(f"Mean correlation {mean[0]:.2f}{span}.", (mean >= low) & (mean <= high + 1e-9), "resamples")
 
     bounds = f"at least {low}" if high == 1 else f"at most {high}" if low == -1 else f"from {low} to {high}"
-    return Check(f"The mean Spearman correlation of these pairs is {bounds}.", find)
+    metrics = ", ".join(dict.fromkeys(name for pair in pairs for name in pair))
+    return Check(f"The mean Spearman correlation of the pairs in question is {bounds} (of {metrics}).", find)
 
 
 def among(metrics: str) -> list[tuple[str, str]]:
@@ -139,7 +140,7 @@ def attention_is_cheapest(evidence: Evidence) -> Finding:
 
 def image_share(task: str, rule: str, holds: Callable[[pd.DataFrame], pd.Series]) -> Check:
     def find(evidence: Evidence) -> Finding:
-        lacking = f"occlusion on a model that sees the image, on a {task.upper()} task"
+        lacking = f"occlusion on a model that sees the image, for {'classes' if task == 'cls' else 'entities'}"
         rows = evidence.rows("modalities", lacking, method="occlusion", label=ALL_LABELS, task=task, sees_image=True)
         return _cases(f"The image's median share is {rows['image'].median():.0%}.", holds(rows))
 
