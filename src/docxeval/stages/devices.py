@@ -3,6 +3,7 @@
 import logging
 import os
 import platform
+import shutil
 import subprocess
 import tempfile
 import time
@@ -67,7 +68,7 @@ def environment(device: str, precision: str) -> dict[str, Any]:
     wanted = {"docxeval", "torch", "transformers", "tokenizers", "numpy", "scipy", "scikit-learn", "snakemake"}
     packages = {each.name: each.version for each in metadata.distributions() if each.name in wanted}
     code = packages.get("docxeval")
-    if (WORKFLOW / ".git").exists():
+    if (WORKFLOW / ".git").exists() and shutil.which("git"):
         describe = ["git", "-C", str(WORKFLOW), "describe", "--always", "--dirty"]
         code = subprocess.run(describe, capture_output=True, text=True, check=False).stdout.strip() or code
     packages["python"] = platform.python_version()
