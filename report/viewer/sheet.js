@@ -60,6 +60,7 @@ class Sheet {
 
     const boxes = view.target.words.map((word) => this.page.boxes[word]).filter(Boolean);
     this.chosen.replaceChildren(...boxes.map(([left, top, right, bottom]) => svg("rect", this.place([left - 3, top - 3, right + 3, bottom + 3]))));
+    this.chosen.append(...counterfactualBoxes(view).map((box) => svg("rect", { ...this.place(box), class: "removed" })));
     this.heading.textContent = view.window.methods.find(({ name }) => name === view.method).title;
     this.drawLegend(view);
     this.panels.replaceChildren(

@@ -43,10 +43,24 @@ def test_panels_show_the_chosen_targets_findings_as_text(tab, tmp_path):
     show(tab, tmp_path, with_findings(), kept=[1, 0])
     tab.select_option("[name=target]", "0")
     expect(tab.locator(".counterfactual")).to_contain_text(f"Without “{SECRET}”, patch 1, 2, the model predicts OTHER.")
+    corners = tab.locator(".removed").evaluate_all(
+        "all => all.map((box) => [box.x.baseVal.value, box.y.baseVal.value])"
+    )
+    assert corners == [[320, 50], [500, 0]]
     rows = [f"page{SECRET}", "text0.400.10", "layout00", "text+layout−0.20−0.05"]
     assert tab.locator(".interactions tr").all_text_contents() == rows
     tab.select_option("[name=target]", "1")
     expect(tab.locator(".panels")).to_contain_text("No removal of up to 8")
+
+
+def test_a_counterfactual_of_a_question_names_the_new_answer(tab, tmp_path):
+    found = {"found": True, "words": [0], "patches": [], "answer": [4, 5], "probability": 0.2}
+    page = synthetic.page(targets=[[0]], question=["Who"])
+    show(tab, tmp_path, replace(page, extras={"counterfactuals": {"size": 8, "targets": [found]}}))
+    expect(tab.locator(".counterfactual")).to_contain_text("the answer is “word4 word5”.")
+    tab.select_option("[name=zoom]", "block")
+    tab.locator(".question span").hover()
+    expect(tab.locator(".tip")).to_contain_text("whole block")
 
 
 def test_zooming_adds_up_lines_and_blocks(tab, tmp_path):
