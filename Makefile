@@ -44,4 +44,4 @@ bench-gpu: setup
 	$(BIN)/python -m benchmarks.gpu
 
 reference: setup
-	$(BIN)/docxeval report results/reference/settings --out results/reference
+	$(BIN)/docxeval report results/reference --out results/reference/report
