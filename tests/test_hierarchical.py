@@ -88,7 +88,7 @@ def test_words_that_stand_in_for_each_other_share_the_credit():
     game = coalition_game(lambda presence: presence[:, [0, 3]].round().amax(1, keepdim=True), page())
     assert not feature_ablation(game).sums.any()
     expected = torch.tensor([[0.5, 0, 0, 0.5, 0, 0, 0, 0]], dtype=torch.float64)
-    assert torch.allclose(hierarchical_shapley(game, 200).sums, expected, atol=0.01)
+    assert torch.allclose(hierarchical_shapley(game, 5000).sums, expected, atol=0.01)
 
 
 def test_a_group_that_equals_its_baseline_gets_zero():
