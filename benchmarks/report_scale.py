@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -51,19 +52,25 @@ def measure(name: str, code: str) -> None:
     print(f"{name}: {seconds:.0f} s, {cpu:.0f} s of CPU, at most {usage.ru_maxrss / 2**20:.1f} GB")
 
 
+def browser_cpu() -> float:
+    """Seconds so far, which other work on the machine hardly changes."""
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(True) if "chrom" in child.name())
+
+
 def browse(index: Path) -> None:
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
         tab.goto(index.as_uri())
-        seconds = time.perf_counter() - start
+        painted = tab.wait_for_function("performance.getEntriesByName('first-contentful-paint')[0]?.startTime")
         size = index.stat().st_size + (index.parent / "_files/figures/cost.svg").stat().st_size
-        print(f"first page: {size / 1e6:.1f} MB, loaded in {seconds:.1f} s")
+        print(f"first page: {size / 1e6:.1f} MB, shown after {painted.json_value() / 1000:.1f} s")
         tab.select_option("[name=document]", "funsd/layoutlmv3/page")
         tab.wait_for_selector('[data-showing="funsd/layoutlmv3/page"]')
         tab.locator(".paper").scroll_into_view_if_needed()
+        before = browser_cpu()
         times = tab.evaluate(synthetic.SWITCH_TIMES)
-        print(f"switching target: median {statistics.median(times):.0f} ms, at most {max(times):.0f} ms")
+        cpu = 1000 * (browser_cpu() - before) / len(times)
+        print(f"switching target: median {statistics.median(times):.0f} ms, {cpu:.0f} ms of CPU")
 
 
 def main() -> None:

@@ -179,7 +179,7 @@ def scopes(tables: Tables, metrics: dict[str, MetricInfo], shelf: Shelf, whole: 
             draw = partial(
                 rank_plots.critical_difference, metric, ranks[ranks["on"] == metric].set_index("method")["rank"], own
             )
-            caption = f"{info.meaning} {info.better.capitalize()}er is better."
+            caption = f"{info.meaning} A {info.better}er score ranks first."
             figure = shelf.figure(f"critical-difference-{shelf.slug(metric)}-{scope}", metric, caption, draw)
             diagrams.setdefault(info.criterion, []).append(figure)
         untested = [metric for metric in tests["metric"] if metric not in set(pairs["metric"])]
