@@ -1,1 +1,20 @@
 """Explain document AI models, and measure which explanations deserve trust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from docxeval.api.explaining import explain
+    from docxeval.api.explanation import Explanation
+    from docxeval.api.ranking import Evaluation, evaluate
+
+__all__ = ["Evaluation", "Explanation", "evaluate", "explain"]
+
+_HOMES = {"explain": "explaining", "Explanation": "explanation", "evaluate": "ranking", "Evaluation": "ranking"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, since torch takes seconds."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'docxeval' has no attribute '{name}'")
+    return getattr(import_module(f"docxeval.api.{_HOMES[name]}"), name)

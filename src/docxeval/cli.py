@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -114,6 +114,131 @@ def report(
 
     changes = {name: value for name, value in [("alpha", alpha), ("correct_only", correct_only)] if value is not None}
     typer.echo(combine(folders, out, changes, documents))
+
+
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A fine-tuned model's folder or Hub name.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="PDFs, images or folders.", readable=False)]
+Words = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own OCR of one document.")]
+Lang = Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")]
+Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask a question-answering model.")]
+Pages = Annotated[list[int] | None, typer.Option("--page", metavar="N", help="Only this page, from 1. Repeatable.")]
+LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a model whose probabilities saturate.")]
+BoxLevel = Annotated[str | None, typer.Option(metavar="word|segment", help="The boxes that the model was trained on.")]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda:1. By default a GPU, if any.")]
+
+
+def _repeatable(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{help} Repeatable.")
+
+
+def _options(items: list[str]) -> dict[str, Any]:
+    """NAME=VALUE pairs, with each value read as in a config file."""
+    import yaml
+
+    try:
+        return {name: yaml.safe_load(value) for name, value in (item.split("=", 1) for item in items)}
+    except (ValueError, yaml.YAMLError):
+        raise InputError(f"--option takes NAME=VALUE, such as steps=32, not {' '.join(items)}.") from None
+
+
+@app.command()
+def explain(
+    model: Model,
+    files: Files,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write index.html and explanations.json.")],
+    words: Words = None,
+    lang: Lang = "eng",
+    question: Question = None,
+    page: Pages = None,
+    field: Annotated[list[str] | None, _repeatable("NAME", "Only the fields of this name.")] = None,
+    word: Annotated[list[str] | None, _repeatable("TEXT", "The tag of each word with this text.")] = None,
+    word_index: Annotated[list[int] | None, _repeatable("N", "The tag of the word at this index, from 0.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="Another class, field name, tag or answer.")] = None,
+    log_odds: LogOdds = False,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help="Or file.py:function, or captum.attr.X.")] = None,
+    option: Annotated[list[str] | None, _repeatable("NAME=VALUE", "An option of the method.")] = None,
+    also: Annotated[list[str] | None, _repeatable("NAME", "Add interactions or counterfactuals.")] = None,
+    box_level: BoxLevel = None,
+    device: Device = None,
+) -> None:
+    """Explain a model's predictions on your documents, and check each explanation against random order.
+
+    \b
+    Examples:
+      docxeval explain my-model invoice.pdf --out why
+      docxeval explain my-model scan.png --words scan.hocr --field TOTAL --out why
+      docxeval explain my-qa-model letters --question "Who signed?" --out why
+      docxeval explain my-model invoice.pdf --method integrated_gradients --option steps=32 --out why
+    """
+    from docxeval.api.explanation import FILES, HTML, write
+    from docxeval.api.output import check_free
+    from docxeval.api.sources import Sources
+
+    check_free(out, FILES)
+    sources = Sources(files, words, None, lang, page)
+
+    from docxeval.api.choices import Choice
+    from docxeval.api.explaining import Job
+    from docxeval.estimate.window import count_passes
+
+    choice = Choice(question, label, field or [], [*(word or []), *(word_index or [])])
+    job = Job.open(
+        model, sources, choice, method, _options(option or []), also or [], log_odds, None, box_level, device
+    )
+    job.progress, job.count_passes = True, count_passes
+    write(out, job.model, job.settings, job, sources.errors)
+    typer.echo(f"{job.summary()}\n{out / HTML}")
+    raise typer.Exit(int(bool(sources.errors)))
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    files: Files,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write evaluation.json here.")] = None,
+    words: Words = None,
+    lang: Lang = "eng",
+    question: Question = None,
+    page: Pages = None,
+    method: Annotated[list[str] | None, _repeatable("NAME", "A method to rank.")] = None,
+    metric: Annotated[list[str] | None, _repeatable("NAME", "A metric to rank by.")] = None,
+    attributions: Annotated[list[Path] | None, _repeatable("FILE", "Score an explanations.json too.")] = None,
+    log_odds: LogOdds = False,
+    preset: Annotated[str, typer.Option(metavar="NAME", help="Whose numbers of samples and targets to use.")] = "small",
+    box_level: BoxLevel = None,
+    device: Device = None,
+) -> None:
+    """Rank attribution methods for a model on your documents. No labels are needed.
+
+    \b
+    Examples:
+      docxeval evaluate my-model invoices
+      docxeval evaluate my-model invoices --method occlusion --method lime --metric aopc --preset paper
+      docxeval evaluate my-model invoice.pdf --attributions why/explanations.json
+    """
+    from docxeval.api import ranking
+    from docxeval.api.output import check_free
+
+    if out:
+        check_free(out, [ranking.FILE])
+    result = ranking.evaluate(
+        model,
+        files,
+        methods=method,
+        metrics=metric,
+        attributions={str(path): path for path in attributions or []},
+        words=words,
+        question=question,
+        pages=page,
+        log_odds=log_odds,
+        preset=preset,
+        lang=lang,
+        box_level=box_level,
+        device=device,
+        progress=True,
+    )
+    typer.echo(f"{result}\n{result.save(out)}" if out else result)
+    raise typer.Exit(int(bool(result.errors)))
 
 
 def main() -> None:

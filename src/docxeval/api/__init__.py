@@ -1,0 +1,1 @@
+"""Explain a user's own model on their own documents, and rank methods on them."""

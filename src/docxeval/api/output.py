@@ -1,0 +1,57 @@
+"""Write into the user's folder: a page at a time, and never over a file that is not ours."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from docxeval.errors import InputError
+from docxeval.files import FORMAT
+from docxeval.reporting import templates
+
+MARK = "written by docxeval"  # near the start of each JSON file
+
+
+def check_free(out: Path, names: Iterable[str]) -> None:
+    """Refuse, before any work is done, a folder that cannot be written or that holds another's file by our names."""
+    nearest = next(folder for folder in (out, *out.parents) if os.path.lexists(folder))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {out}: {nearest} is not a folder that you may write in.")
+    for path in (out / name for name in names):
+        if os.path.lexists(path) and not _is_ours(path):
+            raise InputError(
+                f"{path} is not an earlier result of this command, so it is left as it is. Choose another --out."
+            )
+
+
+def _is_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+    if path.suffix == ".html":  # a benchmark's report comes from the same templates, under another title
+        return templates.is_ours(path) and b"<title>Explanations " in start
+    return MARK.encode() in start[:100]
+
+
+def write_parts(path: Path, parts: Iterable[str]) -> None:
+    try:
+        templates.write(path, parts)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error}") from error
+
+
+def json_parts(content: dict[str, Any]) -> Iterator[str]:
+    """Strict JSON in pieces. A value that is an iterator becomes a list, with one item in memory at a time."""
+    yield json.dumps({"format": FORMAT, "note": MARK})[:-1]
+    for key, value in content.items():
+        yield f",\n{json.dumps(key)}: "
+        if isinstance(value, Iterator):
+            yield "["
+            for number, item in enumerate(value):
+                yield ("," if number else "") + "\n" + json.dumps(item, allow_nan=False)
+            yield "\n]"
+        else:
+            yield json.dumps(value, allow_nan=False)
+    yield "}\n"

@@ -1,0 +1,178 @@
+"""Rank attribution methods on the user's documents, by the benchmark's metrics. No labels are needed."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from tqdm import tqdm
+from transformers import PreTrainedTokenizerBase
+
+from docxeval import config
+from docxeval.analysis import rank_methods
+from docxeval.analysis.ranks import OVERALL
+from docxeval.api.choices import Choice, Reading
+from docxeval.api.explanation import Explanation
+from docxeval.api.model import Model, open_model
+from docxeval.api.output import check_free, json_parts, write_parts
+from docxeval.api.sources import Boxes, Files, Sources, Words
+from docxeval.api.supplied import Supplied
+from docxeval.catalog import CONTROL
+from docxeval.engine.explainer import Explainer, sample_targets
+from docxeval.errors import InputError
+from docxeval.evaluation import Recorder
+from docxeval.metrics.registry import resolve_metrics
+from docxeval.metrics.table import MetricInfo
+from docxeval.plugins import MethodSpec, resolve_method
+from docxeval.scores import score_table
+from docxeval.seeds import generator
+
+FILE = "evaluation.json"
+METHODS = (
+    "input_x_gradient",
+    "integrated_gradients",
+    "deeplift",
+    "feature_ablation",
+    "occlusion",
+    "lime",
+    "kernel_shap",
+)
+METRICS = ("aopc", "abpc", "suf", "faith_corr_20", "faith_corr_40", "faith_corr_60")
+FEW_PAGES = 10  # a bootstrap of fewer is far too sure of itself
+
+
+@dataclass
+class Evaluation:
+    """Every score, and the ranking that follows from them."""
+
+    scores: pd.DataFrame  # a row per method, document, target and metric
+    passes: pd.Series  # by method: the mean number of model passes for a page's sampled targets
+    metrics: dict[str, MetricInfo]
+    model: dict[str, Any]
+    settings: dict[str, Any]
+    documents: list[dict[str, Any]]
+    errors: list[dict[str, str]]
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """A row per method, best first: its mean rank, whether it is clearly `behind` the first, and each metric."""
+        ranks = rank_methods(self.scores, self.metrics)
+        overall = ranks[ranks["on"] == OVERALL].set_index("method")[["rank", "low", "high", "behind"]]
+        means = ranks.pivot(index="method", columns="on", values="mean")[list(self.metrics)]
+        return overall.join(means).assign(passes=self.passes)
+
+    def __str__(self) -> str:
+        pages = self.scores["document"].nunique()
+        doubt = f" With fewer than {FEW_PAGES}, take the order as a hint." if pages < FEW_PAGES else ""
+        table = self.ranking.to_string(float_format="{:.3g}".format, na_rep="-", index_names=False)
+        return f"{table}\n\nRank 1 is best. Pages scored: {pages}.{doubt}"
+
+    def _repr_html_(self) -> str:
+        return str(self.ranking.to_html())
+
+    def save(self, out: str | Path) -> Path:
+        """Write evaluation.json into a folder."""
+        check_free(Path(out), [FILE])
+        tables = {"ranking": self.ranking.reset_index(), "scores": self.scores}
+        content = {name: getattr(self, name) for name in ("model", "settings", "documents", "errors")}
+        content |= {
+            name: json.loads(table.to_json(orient="records", double_precision=15)) for name, table in tables.items()
+        }
+        write_parts(Path(out) / FILE, json_parts(content))
+        return Path(out) / FILE
+
+
+def evaluate(
+    model: Model,
+    files: Files = None,
+    *,
+    methods: Sequence[str] | None = None,
+    metrics: Sequence[str] | None = None,
+    attributions: Mapping[str, str | Path | Explanation] | None = None,
+    words: Words = None,
+    boxes: Boxes = None,
+    question: str | None = None,
+    pages: Collection[int] | None = None,
+    log_odds: bool = False,
+    preset: str = "small",
+    settings: Mapping[str, Any] | None = None,
+    lang: str = "eng",
+    tokenizer: PreTrainedTokenizerBase | None = None,
+    box_level: str | None = None,
+    device: str | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Score methods on what the model predicts for each page, always beside the `random` control.
+
+    `attributions` names scores made elsewhere; the methods are then run on their targets. The numbers of targets,
+    samples and steps come from `preset`, and `settings` changes them as `--config` does.
+    """
+    values = config.load(preset, settings)
+    supplied = {name: Supplied(name, source, log_odds) for name, source in (attributions or {}).items()}
+    names = [*(methods or (() if supplied else METHODS)), CONTROL]
+    specs = {name: resolve_method(name, values.method_settings) for name in names}
+    chosen = resolve_metrics(metrics or METRICS, values.metric_files)
+    if taken := sorted(specs.keys() & supplied.keys()):
+        raise InputError(f"{taken[0]} names both a method and supplied attributions. Rename the attributions.")
+    if supplied and any(metric.info.criterion == "robustness" for metric in chosen.values()):
+        raise InputError("Robustness metrics run a method again, so they cannot score supplied attributions.")
+    recorded = {name: spec.model_dump(mode="json") for name, spec in specs.items()}
+    specs |= {name: MethodSpec(use=f"supplied {name}") for name in supplied}
+
+    sources = Sources(files, words, boxes, lang, pages)
+    network, facts = open_model(model, tokenizer, box_level, device)
+    Choice(question).check(network.checkpoint.task)
+    # Projecting on noise is costly, and serves infid and users' own metrics alone.
+    draws = values.probes.infidelity_draws if "infid" in chosen or values.metric_files else 0
+    explainer = Explainer(network, values.seed, values.max_targets, draws, values.probes.infidelity_deviation)
+
+    tables, costs, documents = [], [], []
+    for origin, document in tqdm(sources, total=sources.count(), unit="page", disable=not progress):
+        name = f"{origin['file']}#{origin['page']}"
+        if any(each["document"] == name for each in documents):  # pages in memory may share an id
+            name += f" ({len(documents)})"
+        documents.append(origin | {"document": name, "targets": []})
+        targets = documents[-1]["targets"]
+        for recorder in _recorders(explainer, Reading(network, document, question), origin, supplied, specs, log_odds):
+            scores = {m: recorder.score(spec, chosen, values.probes, values.scoring) for m, spec in specs.items()}
+            table = score_table("", "", name, recorder.targets, scores)
+            tables.append(table.set_column(4, "target", pa.array(table["target"].to_numpy() + len(targets))))
+            targets += [{"label": target.label, "words": target.words} for target in recorder.targets]
+            costs += [(name, method, float(recorder.attribution(spec)["passes"])) for method, spec in specs.items()]
+    if not tables:
+        raise InputError("The model predicts nothing on these pages, so there is nothing to score.")
+
+    frame = pa.concat_tables(tables).drop_columns(["dataset", "model", "correct"]).to_pandas()
+    passes = pd.DataFrame(costs).groupby([1, 0])[2].sum(min_count=1).groupby(level=0).mean()
+    used = values.model_dump(include={"preset", "seed", "max_targets", "probes", "scoring"})
+    used |= {"methods": recorded, "question": question, "log_odds": log_odds, "lang": lang}
+    infos = {name: metric.info for name, metric in chosen.items()}
+    return Evaluation(frame, passes, infos, facts, used, documents, sources.errors)
+
+
+def _recorders(
+    explainer: Explainer,
+    reading: Reading,
+    origin: dict[str, Any],
+    supplied: dict[str, Supplied],
+    specs: dict[str, MethodSpec],
+    log_odds: bool,
+) -> Iterator[Recorder]:
+    """One for each window with targets, holding the supplied attributions already."""
+    stored = {name: each.targets(reading, origin) for name, each in supplied.items()}
+    if len({frozenset(targets) for targets in stored.values()}) > 1:
+        raise InputError(
+            f"{' and '.join(each.name for each in supplied.values())} differ in their targets on {reading.document.id}."
+        )
+    placed = next(iter(supplied.values())).decisions(reading, origin) if supplied else reading.choose(Choice())
+    rng = generator(explainer.seed, reading.document.id, "targets")
+    for features, decisions in reading.by_window(placed):
+        play = partial(explainer.play, features, sample_targets(decisions, explainer.max_targets, rng), log_odds)
+        recorder = Recorder(play, (explainer.noise_draws, explainer.noise_deviation))
+        for name, each in supplied.items():
+            recorder.record(recorder.key(specs[name]), partial(each.entry, stored[name]))
+        yield recorder

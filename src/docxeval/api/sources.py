@@ -1,0 +1,111 @@
+"""The pages to work on, from files or from memory, one at a time."""
+
+import hashlib
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageOps
+
+from docxeval.documents.document import Document, scale_box
+from docxeval.documents.images import _to_rgb
+from docxeval.documents.lines import number_lines
+from docxeval.documents.pages import _open, find_files, read_pages
+from docxeval.errors import InputError
+from docxeval.seeds import digest
+
+log = logging.getLogger(__name__)
+
+File = str | Path
+Files = File | Image.Image | Document | Sequence[File | Document] | None
+Words = File | Sequence[str] | None
+Boxes = Sequence[Sequence[float]] | None
+
+
+class Sources:
+    """Gives (origin, page) pairs. A file that cannot be read is noted in `errors`, and the others go on."""
+
+    def __init__(self, files: Files, words: Words, boxes: Boxes, lang: str, pages: Collection[int] | None) -> None:
+        self.lang, self.pages, self.words = lang, pages or None, None
+        self.errors: list[dict[str, str]] = []
+        self.items: list[Path | Document] = []
+        if isinstance(words, str | Path) and boxes is None:
+            self.words = Path(words)
+        elif words is not None or boxes is not None:
+            files = _with_words(files, words, boxes)
+        for each in [files] if isinstance(files, str | Path | Document | Image.Image | None) else files:
+            if isinstance(each, Document):
+                self.items.append(each)
+            elif not isinstance(each, str | Path):
+                raise InputError("Give a file or folder, or `words` and `boxes` with or without an image.")
+            else:
+                try:
+                    self.items += [file for file in find_files([each]) if file not in self.items]
+                except InputError as error:
+                    self._note(each, error)
+        if self.words and not (len(self.items) == 1 and isinstance(self.items[0], Path)):
+            raise InputError(f"{self.words} holds the words of one document, so give one file with it.")
+
+    def _note(self, file: File, error: InputError) -> None:
+        self.errors.append({"file": str(file), "error": str(error)})
+
+    def count(self) -> int:
+        """How many pages there are to come."""
+        total = sum(isinstance(item, Document) for item in self.items)
+        for path in (item for item in self.items if isinstance(item, Path)):
+            with suppress(InputError), closing(_open(path)) as file:  # reading it will report the fault
+                total += len(set(self.pages) if self.pages else file)
+        return total
+
+    def __iter__(self) -> Iterator[tuple[dict[str, Any], Document]]:
+        read = False
+        for item in self.items:
+            try:
+                for pair in self._read(item) if isinstance(item, Path) else [(_memory_origin(item), item)]:
+                    read = True
+                    yield pair
+            except InputError as error:
+                self._note(str(item), error)
+        if not read:
+            raise InputError("\n".join(each["error"] for each in self.errors) or "No document was given.")
+        for each in self.errors:
+            log.error("docxeval: %s", each["error"])
+
+    def _read(self, path: Path) -> Iterator[tuple[dict[str, Any], Document]]:
+        hashes: dict[str, str] = {}
+        for document in read_pages(path, self.words, self.lang, self.pages):
+            hashes = hashes or {"sha256": _hash(path)} | ({"words_sha256": _hash(self.words)} if self.words else {})
+            yield {"file": str(path), "page": document.page, **hashes}, document
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _memory_origin(document: Document) -> dict[str, Any]:
+    content = hashlib.sha256(digest(document.words, document.boxes).encode())
+    if document.image is not None:
+        content.update(document.picture().tobytes())
+    return {"file": document.id, "page": document.page or 1, "sha256": content.hexdigest()}
+
+
+def _with_words(image: Files, words: Words, boxes: Boxes) -> Document:
+    """One page from words and their boxes, which run 0..1000 as the models take them."""
+    if words is None or boxes is None or isinstance(words, str | Path) or len(words) != len(boxes):
+        raise InputError("`words` in memory must be a list, and `boxes` a list with one box for each word.")
+    for number, (word, box) in enumerate(zip(words, boxes, strict=True)):
+        if not isinstance(word, str):
+            raise InputError(f"Word {number} is {word!r}, not text.")
+        if len(box) != 4 or not all(0 <= value <= 1000 for value in box):
+            raise InputError(f"The box of word {number} is {box}. Give left, top, right and bottom from 0 to 1000.")
+    if len(boxes) and 0 < max(max(box) for box in boxes) <= 1:
+        raise InputError("The boxes are fractions. Multiply them by 1000.")
+    if not isinstance(image, Image.Image | None):
+        raise InputError("Words in memory go with a PIL image or with none. For a file, give a words file.")
+    placed = [scale_box([float(b[0]), float(b[2])], [float(b[1]), float(b[3])], 1000, 1000) for b in boxes]
+    page = Document("memory", [str(word) for word in words], placed, number_lines(list(placed)))
+    return page if image is None else replace(page, image=_to_rgb(ImageOps.exif_transpose(image), False))
