@@ -5,7 +5,7 @@ preset: small
 datasets: [funsd, cord, sroie, wildreceipt, rvl_cdip, doclaynet]
 methods: [saliency, input_x_gradient, guided_backprop, integrated_gradients, gradient_shap, deeplift, deep_shap,
           feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout, random,
-          hierarchical_shapley, kernel_shap_800]
+          hierarchical_shapley, kernel_shap_2n]
 max_targets: 6
 dataset_settings:
   funsd: &pages {explain: 12, shard_size: 12}
@@ -20,7 +20,7 @@ method_settings:
   deep_shap: {references: 16}
   lime: {samples: 200}
   kernel_shap: {samples: 200}
-  kernel_shap_800: {use: kernel_shap, samples: 800}  # at least the passes of hierarchical_shapley on every page
+  kernel_shap_2n: {use: "results/reference/equal_passes.py:kernel_shap_2n"}
 training:
   cls: {epochs: 16, patience: 8}
 sweep: {documents: {cls: 40, ser: 12}}
