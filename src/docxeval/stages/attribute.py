@@ -6,14 +6,5 @@ from docxeval.stages.shards import recorders
 
 
 def run(shard: Shard) -> None:
-    parts = []
-    for _, recorder, path in recorders(shard):
-        if not recorder.empty:
-            for spec in shard.methods.values():
-                recorder.attribution(spec)
-            for name, options in shard.findings.items():
-                recorder.finding(name, options)
-            if shard.planted:
-                recorder.ground_truth(shard.methods, shard.planted)
-            parts.append(path.name)
+    parts = [path.name for _, recorder, path in recorders(shard) if not recorder.empty]
     write_json(shard.setting.work / f"attribute/{shard.number}.json", {"parts": parts})

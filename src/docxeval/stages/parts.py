@@ -30,7 +30,9 @@ def read_pages(manifest_path: Path) -> Iterator[Page]:
     manifest = read_json(manifest_path)
     for name in manifest["parts"]:
         path = manifest_path.parents[1] / "parts" / name
-        if not (records := read_records(path)):
+        try:
+            page = assemble(read_records(path), manifest["keys"])
+        except KeyError:
             manifest_path.unlink()  # so that Snakemake runs that job again
-            raise InputError(f"{path} is missing or damaged. Run the same command again to recompute it.")
-        yield assemble(records, manifest["keys"])
+            raise InputError(f"{path} is missing or damaged. Run the same command again to recompute it.") from None
+        yield page

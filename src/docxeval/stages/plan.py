@@ -25,7 +25,7 @@ from docxeval.seeds import digest
 # Raise a number when a change in the code changes that stage's results. Any other edit costs no one a rerun.
 VERSIONS = {"download": 1, "ocr": 1, "prepare": 1, "finetune": 1, "sweep": 1, "attribute": 1, "evaluate": 1}
 # These take seconds, so any change to their code runs them again.
-SOURCES = {"summarise": ["analysis"], "analyse": ["analysis"], "report": ["analysis", "reporting"]}
+SOURCES = {"summarise": ["analysis", "reporting"], "analyse": ["analysis"], "report": ["analysis", "reporting"]}
 TIMED_METHODS = ("occlusion", "lime", "saliency", "deeplift", "integrated_gradients")
 
 

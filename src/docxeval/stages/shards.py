@@ -31,8 +31,20 @@ def documents_of(shard: Shard) -> list[Document]:
     return Prepared(shard.setting.data).split("test")[shard.first : shard.stop]
 
 
+def _explain(recorder: Recorder, shard: Shard) -> None:
+    for spec in shard.methods.values():
+        recorder.attribution(spec)
+    for name, options in shard.findings.items():
+        recorder.finding(name, options)
+    if shard.planted:
+        recorder.ground_truth(shard.methods, shard.planted)
+
+
 def recorders(shard: Shard) -> Iterator[tuple[Document, Recorder, Path]]:
-    """Each document's recorder and part file. What the caller adds is stored before the next document begins."""
+    """Each document's recorder, with its attributions and findings, and its part file.
+
+    What the caller adds is stored before the next document begins. A lost part is made whole by either stage.
+    """
     with own_device() as device:
         explainer = cache(partial(load_explainer, shard, device))
         precision = resolve_precision(shard.precision, device)
@@ -50,6 +62,8 @@ def recorders(shard: Shard) -> Iterator[tuple[Document, Recorder, Path]]:
             recorder = Recorder(partial(play, document), shard.noise, records)
             if recorder.empty:
                 log.warning("%s gives the model nothing to explain; its scores are undefined", document.id)
+            else:
+                _explain(recorder, shard)
             yield document, recorder, path
             if new := records.keys() - known:
                 write_records(path, records)
