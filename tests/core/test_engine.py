@@ -11,6 +11,7 @@ from torch.testing import assert_close
 
 from docxeval.engine.baselines import baseline
 from docxeval.engine.explainer import intact_logits
+from docxeval.engine.products import operand
 from docxeval.methods.captum import CaptumModel
 from docxeval.methods.gradient import saliency
 from docxeval.methods.perturbation import feature_ablation
@@ -58,6 +59,12 @@ def test_a_field_is_the_mean_of_its_tokens(fields):
     assert_close(game.intact, expected.detach(), rtol=1e-4, atol=1e-7)
     gradient = [part.abs() for part in torch.autograd.grad(expected[-1], inputs)]
     assert_close(saliency(game).sums[-1], plain.group_sums(game, gradient), rtol=1e-3, atol=1e-6)
+
+
+def test_split_halves_add_up_to_float32():
+    x = torch.randn(5, 64, generator=torch.Generator().manual_seed(0)) * 10
+    halves = operand(x, "split").view(torch.float16).double().unflatten(1, (64, 2))
+    assert_close(halves.sum(-1), x.double(), rtol=1e-6, atol=1e-7)
 
 
 def test_equal_masks_run_once():

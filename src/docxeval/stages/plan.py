@@ -179,9 +179,11 @@ class Plan:
 
     @property
     def timed(self) -> list[tuple[str, str]]:
-        """The datasets and models that get a timings job."""
+        """The settings that are timed: the first two entity datasets and one of classes, as in Figures 7 and 8."""
         settings = self.settings
-        datasets = [name for name in settings.datasets if settings.dataset_settings[name].task != "qa"]
+        tasks = {name: settings.dataset_settings[name].task for name in settings.datasets}
+        entities, classes = ([name for name in tasks if tasks[name] == task] for task in ("ser", "cls"))
+        datasets = entities[:2] + classes[:1]
         return [(dataset, model) for dataset in datasets for model in self.models(dataset) if settings.timings]
 
     def timing(self, dataset: str, model: str) -> dict[str, Any]:
