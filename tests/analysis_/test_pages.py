@@ -41,6 +41,8 @@ def test_the_curve_ends_at_aopc():
     down[:, 0] = random[:, 0]
     aopc = (down[:, :1] - down).mean(1) - (random[:, :1] - random).mean(1)
     assert pages.aopc_curves(page, "lime")[:, -1] == pytest.approx(aopc)
+    gap = pages.aopc_curves(page, "lime") - pages.aopc_curves(page, "lime", "ascending")
+    assert gap[:, -1] == pytest.approx((page.ascending["lime"] - down).mean(1))
 
 
 def test_summaries_weigh_targets_fold_case_and_merge_tags_and_stop_words():

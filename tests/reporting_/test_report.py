@@ -96,7 +96,11 @@ def test_the_quick_runs_curves_end_at_its_aopc_scores(quick_run):
     scores = pd.read_parquet(quick_run / "scores.parquet").query("metric == 'aopc'")
     keys = ["dataset", "model", "method"]
     expected = scores.groupby(keys).apply(lambda own: np.average(own["value"], weights=own["weight"]))
-    ends = pd.read_parquet(quick_run / "analysis/study/curves.parquet").query("fraction == 1").set_index(keys)["aopc"]
+    ends = (
+        pd.read_parquet(quick_run / "analysis/study/curves.parquet")
+        .query("fraction == 1 and order == 'descending'")
+        .set_index(keys)["aopc"]
+    )
     assert ends.to_dict() == pytest.approx(expected.to_dict(), abs=1e-6)
 
 

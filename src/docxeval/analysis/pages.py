@@ -71,9 +71,9 @@ def locality(page: Page, method: str) -> np.ndarray:
     return np.column_stack([aligned, np.sqrt((shares * (offsets**2).sum(2)).sum(1))])
 
 
-def aopc_curves(page: Page, method: str) -> np.ndarray:
-    """(K, FRACTIONS) running mean of the drop in f, minus that of random orders. It ends at `aopc`."""
-    gain = page.shuffled - page.descending[method]
+def aopc_curves(page: Page, method: str, order: str = "descending") -> np.ndarray:
+    """(K, FRACTIONS) running mean of the drop in f, minus that of random orders. Descending, it ends at `aopc`."""
+    gain = page.shuffled - getattr(page, order)[method]
     running = gain.cumsum(1) / np.arange(1, gain.shape[1] + 1)
     steps = np.linspace(0, 1, gain.shape[1])
     return np.stack([np.interp(FRACTIONS, steps, row) for row in running])
@@ -103,7 +103,7 @@ class PageSummary:
         self.task, self.keep_words = task, keep_words
         self.shares = _Means(["method", "label"], MODALITIES)
         self.locality = _Means(["method", "label"], LOCALITY)
-        self.curves = _Means(["method"], FRACTIONS)
+        self.curves = _Means(["method", "order"], FRACTIONS)
         self.passes = _Means(["method"], ["passes"])
         self.findings = _Means(["finding", "term", "label"], ["value"])
         self.truth: list[dict[str, object]] = []
@@ -127,7 +127,8 @@ class PageSummary:
         for method, passes in page.passes.items():
             self.passes.add((method,), np.array([[passes]], float), np.ones(1))
         for method in page.descending if page.shuffled is not None else ():
-            self.curves.add((method,), aopc_curves(page, method), weights)
+            for order in "descending", "ascending":
+                self.curves.add((method, order), aopc_curves(page, method, order), weights)
         for method in page.sums:
             found = [(self.shares, modality_shares(page, method))]
             if self.task == "ser":
@@ -142,7 +143,9 @@ class PageSummary:
                 self.words[method, str(labels[k]), page.words[words[w]].casefold()] += members[k, w]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        curves = self.curves.table().drop(columns="weight").melt("method", var_name="fraction", value_name="aopc")
+        curves = (
+            self.curves.table().drop(columns="weight").melt(["method", "order"], var_name="fraction", value_name="aopc")
+        )
         words = [(*key, count) for key, count in self.words.items()]
         return {
             "modalities": self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities),

@@ -19,12 +19,18 @@ from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.reporting import finding_sections, maps, names, setting_plots, viewer
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 
+ORDERS = {
+    "descending": ("Most relevant first", "Higher is better. Each curve ends at the method's aopc over all targets."),
+    "ascending": ("Least relevant first", "Lower is better. The two curves' ends differ by the method's abpc."),
+}
+
 
 @dataclass(frozen=True)
 class Dataset:
     name: str
     baselines: Exhibit | None
     curves: Exhibit | None
+    ascending_curves: Exhibit | None
     maps: Exhibit | None
     # By model:
     scores: dict[str, Exhibit]
@@ -147,20 +153,20 @@ def dataset(study: Study, tables: Tables, shelf: Shelf, show_documents: bool) ->
         return [(setting.key[1], own[setting.key[1]]) for setting in settings if setting.key[1] in own]
 
     sweep = pd.DataFrame([point | {"model": s.key[1]} for s in study.settings for point in s.record["sweep"]])
-    baselines = curves = None
+    baselines = None
     if len(sweep):
         draw = partial(setting_plots.baseline_sensitivity, sweep, settings[0].record["score_name"])
         caption = "Each line is one candidate, averaged over the other modalities' candidates. The highest is chosen."
         baselines = shelf.figure("baselines", f"Sensitivity to baselines, {name}", caption, draw)
-    if len(rows("curves")):
-        caption = "Higher is better. Each curve ends at the method's aopc over all targets."
-        curves = shelf.figure(
-            "curves", f"AOPC curves, {name}", caption, partial(setting_plots.aopc_curves, rows("curves"))
-        )
+    curves = {}
+    for order, own in rows("curves").groupby("order") if len(rows("curves")) else ():
+        title, caption = ORDERS[order]
+        curves[order] = shelf.figure(order, f"{title}, {name}", caption, partial(setting_plots.aopc_curves, own))
     return Dataset(
         name,
         baselines,
-        curves,
+        curves.get("descending"),
+        curves.get("ascending"),
         _maps(settings, shelf) if show_documents else None,
         {model: _scores(model, own, study.metrics, shelf) for model, own in by_model("cells")},
         {m: _by_label("modalities", "Modality shares by label", m, own, shelf) for m, own in by_model("modalities")},
