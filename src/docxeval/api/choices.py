@@ -111,8 +111,8 @@ class Reading:
 
     def _answer(self, task: Questions, text: str | None) -> list[Placed]:
         if text is not None:
-            wanted, words = text.casefold().split(), [word.casefold() for word in self.document.words]
-            starts = [i for i in range(len(words)) if wanted and words[i : i + len(wanted)] == wanted]
+            wanted, texts = text.casefold().split(), [word.casefold() for word in self.document.words]
+            starts = [i for i in range(len(texts)) if wanted and texts[i : i + len(wanted)] == wanted]
             return [placed for i in starts for placed in self._span(list(range(i, i + len(wanted))))]
         if (span := task.best_span(self.windows, self.logits)) is None:
             return []

@@ -30,7 +30,7 @@ from docxeval.plugins import MethodSpec, resolve_method
 from docxeval.probes import curves
 from docxeval.reporting import names
 
-DEFAULT_METHOD = "feature_ablation"  # docs/explain.md has the measurements
+DEFAULT_METHOD = "lime"  # the most faithful for its time; docs/explain.md has the measurements
 CURVE_STEPS = 8  # the check costs a pass per step and target
 
 

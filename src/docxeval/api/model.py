@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.windows import Window
 
-Model = str | Path | PreTrainedModel
+Model: TypeAlias = str | Path | PreTrainedModel
 TOLERANCE = 2e-3  # of the largest logit; on a GPU, transformers convolves image patches in TF32
 
 

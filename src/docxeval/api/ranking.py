@@ -40,6 +40,7 @@ METHODS = (
     "occlusion",
     "lime",
     "kernel_shap",
+    "hierarchical_shapley",
 )
 METRICS = ("aopc", "abpc", "suf", "faith_corr_20", "faith_corr_40", "faith_corr_60")
 FEW_PAGES = 10  # a bootstrap of fewer is far too sure of itself
@@ -130,7 +131,8 @@ def evaluate(
     draws = values.probes.infidelity_draws if "infid" in chosen or values.metric_files else 0
     explainer = Explainer(network, values.seed, values.max_targets, draws, values.probes.infidelity_deviation)
 
-    tables, costs, documents = [], [], []
+    tables, costs = [], []
+    documents: list[dict[str, Any]] = []
     for origin, document in tqdm(sources, total=sources.count(), unit="page", disable=not progress):
         name = f"{origin['file']}#{origin['page']}"
         if any(each["document"] == name for each in documents):  # pages in memory may share an id
@@ -147,7 +149,8 @@ def evaluate(
         raise InputError("The model predicts nothing on these pages, so there is nothing to score.")
 
     frame = pa.concat_tables(tables).drop_columns(["dataset", "model", "correct"]).to_pandas()
-    passes = pd.DataFrame(costs).groupby([1, 0])[2].sum(min_count=1).groupby(level=0).mean()
+    spent = pd.DataFrame(costs, columns=["document", "method", "passes"])
+    passes = spent.groupby("method")["passes"].sum(min_count=1) / spent["document"].nunique()
     used = values.model_dump(include={"preset", "seed", "max_targets", "probes", "scoring"})
     used |= {"methods": recorded, "question": question, "log_odds": log_odds, "lang": lang}
     infos = {name: metric.info for name, metric in chosen.items()}
