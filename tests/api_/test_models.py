@@ -153,6 +153,15 @@ def test_an_unusable_checkpoint_is_refused_and_runs_no_code(saved, tmp_path, pag
     assert "spoilt" in str(error.value) and not (folder / "ran").exists()
 
 
+def test_another_scaling_of_images_is_refused(saved, tmp_path, page):
+    folder = shutil.copytree(saved("layoutlmv3"), tmp_path / "model")
+    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": 0.5}))
+    assert docxeval.explain(folder, page, "random").pages
+    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.485, 0.456, 0.406]}))
+    with pytest.raises(InputError, match="normalise"):
+        docxeval.explain(folder, page)
+
+
 def test_a_loaded_model_is_left_unchanged_and_gives_what_its_folder_does(saved, page):
     folder = saved("lilt")
     model = model_class("lilt", "ser").from_pretrained(folder).double().train()

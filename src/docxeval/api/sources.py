@@ -11,9 +11,9 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from docxeval.documents.document import Document, scale_box
-from docxeval.documents.images import _to_rgb
+from docxeval.documents.images import to_rgb
 from docxeval.documents.lines import number_lines
-from docxeval.documents.pages import _open, find_files, read_pages
+from docxeval.documents.pages import open_file, find_files, read_pages
 from docxeval.errors import InputError
 from docxeval.seeds import digest
 
@@ -56,7 +56,7 @@ class Sources:
         """How many pages there are to come."""
         total = sum(isinstance(item, Document) for item in self.items)
         for path in (item for item in self.items if isinstance(item, Path)):
-            with suppress(InputError), closing(_open(path)) as file:  # reading it will report the fault
+            with suppress(InputError), closing(open_file(path)) as file:  # reading it will report the fault
                 total += len(set(self.pages) if self.pages else file)
         return total
 
@@ -108,4 +108,4 @@ def _with_words(image: Files, words: Words, boxes: Boxes) -> Document:
         raise InputError("Words in memory go with a PIL image or with none. For a file, give a words file.")
     placed = [scale_box([float(b[0]), float(b[2])], [float(b[1]), float(b[3])], 1000, 1000) for b in boxes]
     page = Document("memory", [str(word) for word in words], placed, number_lines(list(placed)))
-    return page if image is None else replace(page, image=_to_rgb(ImageOps.exif_transpose(image), False))
+    return page if image is None else replace(page, image=to_rgb(ImageOps.exif_transpose(image), False))

@@ -46,7 +46,7 @@ class ImageFile:
             if self._image.getexif().get(Tag.Orientation) in (5, 6, 7, 8):
                 across, down = down, across
             self._image.load()
-            page = _to_rgb(ImageOps.exif_transpose(self._image), self._white_is_zero())
+            page = to_rgb(ImageOps.exif_transpose(self._image), self._white_is_zero())
             return self._square_pixels(page, float(across), float(down)), page.size
 
     def _page_frames(self) -> list[int]:
@@ -92,7 +92,7 @@ class ImageFile:
             raise InputError(f"{self.path} cannot be read as an image: {error}") from error
 
 
-def _to_rgb(image: Image.Image, white_is_zero: bool) -> Image.Image:
+def to_rgb(image: Image.Image, white_is_zero: bool) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         # Pillow clips deep samples to 255, and inverts only those of 8 bits or fewer.
         samples = np.nan_to_num(np.array(image, dtype=np.float32), copy=False)

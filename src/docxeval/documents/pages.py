@@ -41,7 +41,7 @@ def read_pages(
 ) -> Iterator[Document]:
     """Each page of a PDF or image, or those numbered in `pages` (from 1), read only when it is asked for."""
     path = Path(path)
-    with closing(_open(path)) as file:
+    with closing(open_file(path)) as file:
         limits.check_pages(path, len(file))
         numbers = range(1, len(file) + 1) if pages is None else sorted(set(pages))
         if absent := [number for number in numbers if not 1 <= number <= len(file)]:
@@ -63,7 +63,7 @@ def read_pages(
             yield Document(f"{path.name}#{number}", texts, boxes, lines, image, page=number)
 
 
-def _open(path: Path) -> PdfFile | images.ImageFile:
+def open_file(path: Path) -> PdfFile | images.ImageFile:
     try:
         limits.check_file(path)
         return PdfFile(path) if is_pdf(path) else images.ImageFile(path)

@@ -84,6 +84,8 @@ class Checkpoint:
         if missing:
             raise InputError(f"{name} has no weights for {', '.join(missing[:4])}, so they would be random.")
         _check_tokenizer(name, tokenizer, config)
+        if config.model_type == "layoutlmv3":
+            _check_pixels(name)
         return cls(model, tokenizer, task, Conventions(**read_json(Path(own))) if own else conventions or Conventions())
 
     @classmethod
@@ -137,6 +139,17 @@ class Checkpoint:
         logits = torch.stack([output.start_logits, output.end_logits], -1) if self.task.name == "qa" else output.logits
         rows = logits.float().view(len(windows), -1, logits.shape[-1]).cpu().numpy()
         return [part[: len(window.ids)] for part, window in zip(rows, windows, strict=True)]
+
+
+def _check_pixels(name: str | Path) -> None:
+    """Refuse a model whose saved image processor would give it other pixels than `Checkpoint.pixels` does."""
+    try:
+        processor, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
+    except OSError:  # none was saved
+        return
+    scaling = [processor.get(key, 0.5) for key in ("image_mean", "image_std")]
+    if not (processor.get("do_normalize", True) and all(np.allclose(values, 0.5) for values in scaling)):
+        raise InputError(f"{name} does not normalise images with mean and deviation 0.5, the only scaling supported.")
 
 
 def _check_tokenizer(name: str | Path, tokenizer: PreTrainedTokenizerBase, config: Any) -> None:
