@@ -56,8 +56,9 @@ def setup(study: Study, shelf: Shelf) -> list[Exhibit]:
         )
     header = ["Dataset", "Task", "Labels", "Train", "Validation", "Test", "Explained", "Targets a page"]
     notes = {record["dataset"]: " ".join(record["data"]["notes"]) for record in records}
-    caption = " ".join(f"{dataset}: {text}" for dataset, text in notes.items() if text)
-    found = [shelf.table("datasets", "Datasets", caption, header, datasets, labels=2)]
+    found = [shelf.table("datasets", "Datasets", "", header, datasets, labels=2)]
+    if noted := [list[Cell | str](note) for note in notes.items() if note[1]]:
+        found.append(shelf.table("notes", "How each dataset was read", "", ["Dataset", "Notes"], noted, labels=2))
 
     scores: list[list[Cell | str]] = [
         [
