@@ -59,7 +59,7 @@ def batch_tokens() -> int | None:
 
 def device_name(device: str) -> str:
     if device == "cpu":
-        return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+        return f"{platform.machine()} CPU, threads: {torch.get_num_threads()}"
     return torch.cuda.get_device_name(device)
 
 
