@@ -20,7 +20,7 @@ method_settings:
   deep_shap: {references: 16}
   lime: {samples: 200}
   kernel_shap: {samples: 200}
-  kernel_shap_2n: {use: "results/reference/equal_passes.py:kernel_shap_2n"}
+  kernel_shap_2n: {use: "benchmarks/equal_passes.py:kernel_shap_2n"}
 training:
   cls: {epochs: 16, patience: 8}
 sweep: {documents: {cls: 40, ser: 12}}
