@@ -4,7 +4,7 @@ DATA ?= data
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup quick test lint test-wheel test-slurm bench bench-gpu reference
+.PHONY: setup quick test lint test-wheel test-slurm bench bench-gpu
 
 setup: .venv/installed
 
@@ -42,6 +42,3 @@ bench: setup .venv-peer/installed
 
 bench-gpu: setup
 	$(BIN)/python -m benchmarks.gpu
-
-reference: setup
-	$(BIN)/docxeval report results/reference --out results/reference/report
