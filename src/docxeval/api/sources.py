@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from docxeval.documents.document import Document, scale_box
 from docxeval.documents.images import to_rgb
 from docxeval.documents.lines import number_lines
-from docxeval.documents.pages import open_file, find_files, read_pages
+from docxeval.documents.pages import find_files, open_file, read_pages
 from docxeval.errors import InputError
 from docxeval.seeds import digest
 
