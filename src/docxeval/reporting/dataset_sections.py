@@ -90,8 +90,9 @@ def _by_label(name: str, title: str, model: str, table: pd.DataFrame, shelf: She
         ]
         for label in sorted(set(table["label"]))
     ]
-    header = ["Predicted label", "Targets", *(f"{names.short(m)} {measure}" for m in methods for measure in measures)]
-    return shelf.table(f"{name}-{model}", f"{title}, {model}", "The CSV has every method.", header, rows, table)
+    header = ["Predicted label", "Weight", *(f"{names.short(m)} {measure}" for m in methods for measure in measures)]
+    caption = f"{names.WEIGHT} The CSV has every method."
+    return shelf.table(f"{name}-{model}", f"{title}, {model}", caption, header, rows, table)
 
 
 def _words(model: str, words: pd.DataFrame, shelf: Shelf) -> Exhibit:

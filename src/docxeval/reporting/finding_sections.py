@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from docxeval.analysis.study import ALL_LABELS
+from docxeval.reporting import names
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 
 Exhibits = dict[str, Exhibit]  # by model
@@ -47,6 +48,7 @@ def by_label(name: str, models: list[tuple[str, pd.DataFrame]], shelf: Shelf) ->
             ]
             for label, weight in own.groupby("label")["weight"].max().items()
         ]
-        header = ["Predicted label", "Targets", *(term.replace("+", " + ") for term in terms)]
-        exhibits[model] = shelf.table(f"{name}-{model}", f"{title}, {model}", caption, header, rows, own)
+        header = ["Predicted label", "Weight", *(term.replace("+", " + ") for term in terms)]
+        legend = f"{caption} {names.WEIGHT}"
+        exhibits[model] = shelf.table(f"{name}-{model}", f"{title}, {model}", legend, header, rows, own)
     return exhibits

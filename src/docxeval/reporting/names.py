@@ -28,6 +28,7 @@ _FAMILIES = {
     **dict.fromkeys(("raw_attention", "attention_rollout"), "attention"),
     "random": "control",
 }
+WEIGHT = "Weight is how many targets the explained ones stand for."
 SCOPES = {"all": "All tasks", "cls": "Classification", "ser": "Entities", "qa": "Questions"}
 
 

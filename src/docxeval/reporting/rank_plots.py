@@ -47,7 +47,7 @@ def _label_points(axes: Axes, points: Sequence[tuple[float, float]], methods: Se
 
 def rank_against_cost(rows: pd.DataFrame) -> Figure:
     """`rows` has method, rank, low, high and passes."""
-    figure, (axes,) = canvas.grid(1, 1, (HALF, 3.7), top=0.45, right=0.1)
+    figure, (axes,) = canvas.grid(1, 1, (HALF, 3.7), top=0.45, right=0.3)
     passes = rows["passes"].clip(lower=1)
     shades = [colour(method) for method in rows["method"]]
     axes.vlines(passes, rows["low"], rows["high"], colors=shades, alpha=0.3, linewidth=2)
