@@ -42,6 +42,7 @@ wildcard_constraints:
 rule record:
     output:
         ROOT / "run.json",
+        touch(plan.witness),
     params:
         job=job("record", path=ROOT / "run.json", reason=plan.reason, settings=settings),
     log:

@@ -73,3 +73,10 @@ def test_raising_a_version_reruns_that_stage(run, edited):
     with (edited / "src/docxeval/stages/plan.py").open("a") as file:
         file.write('VERSIONS["sweep"] += 1\n')
     assert costly(run.planned(PYTHONPATH=str(edited / "src"))) == ["sweep", "attribute", "evaluate"]
+
+
+def test_changed_settings_are_refused_where_snakemake_has_no_records(run):
+    elsewhere = f"results_dir={run.folder / 'results'}"  # the same folder, by another name
+    assert run.planned("--config", elsewhere) == []
+    refused = run.snakemake("--dry-run", "--config", elsewhere, "max_targets=3")
+    assert refused.returncode and "other settings (max_targets)" in refused.stdout

@@ -18,6 +18,7 @@ from docxeval.documents.datasets import FORMATS, check_available
 from docxeval.documents.datasets.selection import GENERATED
 from docxeval.documents.planted import KINDS
 from docxeval.errors import InputError
+from docxeval.files import read_json
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.plugins import MethodSpec, fingerprint, resolve_method
 from docxeval.seeds import digest
@@ -113,6 +114,7 @@ class Plan:
         """Refuse unknown names and missing data. Where targets name datasets, only those are needed."""
         settings = self.settings
         self.check_names()
+        self.check_history()
         datasets = [name for name in targets if name in settings.dataset_settings] or settings.datasets
         for name in settings.models:
             model = settings.model_settings[name]
@@ -124,6 +126,25 @@ class Plan:
             if not self.models(name):
                 raise InputError(f"None of the models can see the cause in {name}. Add one that can: layoutlmv3-tiny.")
         check_available(settings.model_copy(update={"datasets": datasets}))
+
+    @property
+    def witness(self) -> Path:
+        """A file that is lost, or not found, whenever Snakemake's records of these results are."""
+        return Path(".snakemake/docxeval") / digest(self.settings.root)
+
+    def check_history(self) -> None:
+        """Without its records, Snakemake would take results of other settings for finished."""
+        record = self.settings.root / "run.json"
+        if self.witness.exists() or not record.exists():
+            return
+        before, now = read_json(record)["settings"], self.settings.model_dump(mode="json")
+        if changed := [name for name in before.keys() & now.keys() - {"results_dir"} if before[name] != now[name]]:
+            raise InputError(
+                f"{self.settings.root} holds results for other settings ({', '.join(sorted(changed))}), and "
+                "Snakemake's records of them are not here, so it cannot tell what to run again. Start from the same "
+                f"folder as that run, with its .snakemake/ and results_dir={before['results_dir']}; or choose a new "
+                "results_dir."
+            )
 
     def models(self, dataset: str) -> list[str]:
         """The chosen models, less any that lacks the modality in which a dataset's cause is planted."""
