@@ -39,7 +39,7 @@ class Game:
     ) -> None:
         self.features, self.network, self.groups = features, features.network, features.groups
         self.decisions, self.targets = list(decisions), Targets(features, decisions, log_odds)
-        self.n_groups, self.n_targets, self.n_atoms = len(self.groups), len(decisions), len(features.group_of_atom)
+        self.n_groups, self.n_targets = len(self.groups), len(decisions)
         self.x, self.baseline = features.x, baseline(features, chosen_baselines(features), seed)
         self.bias = self.network.architecture.bias(features.boxes)
         self.seed, self.pool, self.references = seed, pool or Pool(features), references

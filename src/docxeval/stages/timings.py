@@ -45,8 +45,7 @@ def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
         for game in games:
             recorder = Recorder(game.replace, shard.noise)
             recorder.score(occlusion, {"mon_corr": metrics["mon_corr"]}, probes, scoring)  # also a warm-up
-            start = {key: entry for key, entry in recorder.records.items() if key == "page"}
-            start[recorder.key(occlusion)] = recorder.attribution(occlusion)
+            start = {key: recorder.records[key] for key in ("page", recorder.key(occlusion))}
             for name, metric in metrics.items():
                 alone = Recorder(game.replace, shard.noise, dict(start))
                 seconds = _seconds(partial(alone.score, occlusion, {name: metric}, probes, scoring))
