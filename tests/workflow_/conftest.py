@@ -1,4 +1,5 @@
 import pytest
+import torch
 from workflow_run import Run
 
 from docxeval.engine.game import Game
@@ -15,9 +16,12 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def run(finished, tmp_path, monkeypatch):
-    copy = finished.copy(tmp_path / "run")
+    """Jobs run in this process get one thread, as the workflow's did, since another count rounds differently."""
+    copy, threads = finished.copy(tmp_path / "run"), torch.get_num_threads()
     monkeypatch.chdir(copy.folder)
-    return copy
+    torch.set_num_threads(1)
+    yield copy
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture
