@@ -14,6 +14,8 @@ from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network
+from docxeval.estimate.replica import BASE
+from docxeval.estimate.speed import compiling
 from docxeval.methods import attribute
 from docxeval.models.build import train_tokenizer, untrained
 from docxeval.models.checkpoint import Checkpoint, Conventions
@@ -21,7 +23,6 @@ from docxeval.plugins import MethodSpec
 from docxeval.probes import curves
 
 PAPER = config.load("paper")
-BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072}
 # Words of one and of two tokens. SER is a typical FUNSD form, the longest of the four; CLS fills its window.
 PAGES = {"ser": (86, 84), "cls": (170, 170)}
 TARGETS = 12
@@ -70,6 +71,7 @@ def cases(game: Game) -> dict:
     }
 
 
+@compiling(at_once=True)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks_gpu.csv"))
@@ -81,8 +83,7 @@ def main() -> None:
         for architecture in PAPER.models:
             game = base_game(architecture, task)
             for case, work in cases(game).items():
-                for _ in range(1 if rows[2:] else 12):  # the first model also brings on compilation
-                    measure(game, work)
+                measure(game, work)  # compiles, and plans the attention kernels
                 seconds, rate = np.median([measure(game, work) for _ in range(3 if task == "cls" else 1)], axis=0)
                 rows.append((case, task, architecture, game.features.length, 1e3 * seconds / game.n_targets, rate))
                 print(*rows[-1], flush=True)

@@ -80,7 +80,7 @@ class Job:
         """Write the model, and the embeddings, baselines and masks that the peer is given for free."""
         game, features = self.game(), self.features
         shaped = CaptumModel(game).shaped
-        references = [shaped(fitted(game, window)) for window in game.references(self.cuts.samples // 2)]
+        references = [shaped(fitted(game, other)) for other in game.references(self.cuts.samples // 2)]
         page = {
             "inputs": shaped(game.x),
             "baselines": shaped(game.baseline),

@@ -5,7 +5,7 @@ import tiny
 import torch
 
 from docxeval.catalog import METHODS
-from docxeval.engine import encoder, fusion, gradients
+from docxeval.engine import encoder, fusion, gradients, rules
 from docxeval.methods import BUILT_IN, attribute
 from docxeval.plugins import MethodSpec
 from docxeval.probes import curves
@@ -56,16 +56,17 @@ def test_split_products_keep_a_change_that_float16_loses():
 
 @pytest.mark.parametrize("compiler_works", [True, False])
 def test_compiled_steps_agree_and_fall_back(compiler_works, monkeypatch):
-    monkeypatch.setattr(fusion, "LARGE", 50_000)
+    monkeypatch.setattr(fusion, "LARGE", 5_000)
     monkeypatch.setattr(fusion, "WARM_UP", 0)
-    for name in "_add_norm", "_split":
-        monkeypatch.setattr(encoder, name, fusion.Fused(getattr(encoder, name).function))
+    steps = [(encoder, "_add_norm"), (encoder, "_split"), (rules, "_chord")]
+    for module, name in steps:
+        monkeypatch.setattr(module, name, fusion.Fused(getattr(module, name).function))
     if not compiler_works:
         monkeypatch.setattr(torch, "compile", lambda *_, **__: 1 / 0)
     cpu, gpu = games("layoutlmv3", "ser", "auto")
-    for name in "integrated_gradients", "occlusion":
+    for name in "integrated_gradients", "occlusion", "deep_shap":
         assert error(run(gpu, name).sums, run(cpu, name).sums) < 5e-2
-    for step in encoder._add_norm, encoder._split:
+    for step in (getattr(*step) for step in steps):
         assert step.calls and step.failed != compiler_works
 
 

@@ -9,6 +9,7 @@ import tiny
 import torch
 from torch.testing import assert_close
 
+from docxeval.engine import attention, products
 from docxeval.engine.baselines import baseline
 from docxeval.engine.explainer import intact_logits
 from docxeval.engine.products import operand
@@ -16,6 +17,7 @@ from docxeval.methods.captum import CaptumModel
 from docxeval.methods.gradient import saliency
 from docxeval.methods.perturbation import feature_ablation
 from docxeval.models.tasks import Decision
+from docxeval.probes.noise import nearby
 
 
 @pytest.mark.parametrize("task", tiny.TASKS)
@@ -65,6 +67,40 @@ def test_split_halves_add_up_to_float32():
     x = torch.randn(5, 64, generator=torch.Generator().manual_seed(0)) * 10
     halves = operand(x, "split").view(torch.float16).double().unflatten(1, (64, 2))
     assert_close(halves.sum(-1), x.double(), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.skipif(not products.ONEDNN, reason="needs oneDNN")
+@pytest.mark.parametrize("biases", [0, 1, 2])  # none, one for the batch, one for each input
+def test_attention_head_by_head_equals_the_formula_and_its_gradients(biases, monkeypatch):
+    monkeypatch.setattr(attention, "SCORES_PER_THREAD", 0)
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(2, tokens, 3, 8).transpose(1, 2).requires_grad_() for tokens in (5, 7, 7))
+    bias = torch.randn(biases, 3, 5, 7) if biases else None
+    ours = attention.attend(query, key, value, bias)
+    truth = (query @ key.mT + (bias if biases else 0)).softmax(-1) @ value
+    assert "HeadByHead" in ours.grad_fn.name()
+    assert_close(ours, truth)
+    for seed in torch.randn(2, *truth.shape):  # two targets on one graph
+        assert_close(*(torch.autograd.grad(y, (query, key, value), seed, retain_graph=True) for y in (ours, truth)))
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("float16", 1e-2)])
+def test_gelu_within_the_product_equals_gelu_after_it(precision, tolerance):
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(2, 5, 16), torch.randn(24, 16) / 2, torch.randn(24)
+    ours = products.Linear(weight, bias, precision).gelu(operand(x, precision))
+    assert_close(ours.float(), torch.nn.functional.gelu(x @ weight.T + bias), atol=tolerance, rtol=0)
+
+
+def test_a_noisy_copy_keeps_reduced_precision_only_where_its_rounding_is_under_the_noise():
+    game = tiny.explainer(tiny.checkpoint("lilt"), precision="float16").game(tiny.documents("ser")[0])
+    keep = ~torch.eye(game.n_groups, dtype=torch.bool)
+    for radius, tolerated in (0.1, True), (1e-5, False):
+        copy = nearby(game, 0, radius)
+        fine, fast = copy.replace(tolerance=0).drop(keep), copy.drop(keep, fast=True)
+        assert bool((fast - fine).norm() < radius * fine.norm()) == tolerated
+        assert torch.equal(copy.drop(keep), fast if tolerated else fine)
+    assert not torch.equal(game.drop(keep), game.drop(keep, fast=True))
 
 
 def test_equal_masks_run_once():

@@ -83,7 +83,8 @@ def test_modified_gradients_equal_captum_on_relu_models(setting):
 
 def test_deep_shap_equals_captum_with_references_cut_or_filled():
     game, oracle, b = prepare("lilt", "ser", hidden_act="relu")
-    others = [plain.PlainModel(tiny.explainer(game.network.checkpoint).game(w.document)).x for w in game.references(4)]
+    train = tiny.documents("ser", 4, "train")
+    others = [plain.PlainModel(tiny.explainer(game.network.checkpoint).game(page)).x for page in train]
     length = oracle.x[0].shape[1]
     assert min(other[0].shape[1] for other in others) < length or max(o[0].shape[1] for o in others) > length
     references = tuple(

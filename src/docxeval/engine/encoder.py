@@ -4,20 +4,18 @@ It departs from transformers' code only to save work: attention is fused for LiL
 once per page, and the last layer runs only for the tokens that are asked for.
 """
 
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import layer_norm, scaled_dot_product_attention
+from torch.nn.functional import layer_norm
+from transformers.activations import GELUActivation
 
-from docxeval.engine.fusion import LARGE, Fused
+from docxeval.engine.attention import attend
+from docxeval.engine.fusion import Fused
 from docxeval.engine.products import DTYPES, Linear, operand
 from docxeval.engine.rules import Plain
 from docxeval.models.architectures import Activation, Bert, Block
-
-UNPLANNED = SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH
 
 
 class State(NamedTuple):
@@ -34,13 +32,6 @@ def _add_norm(residual: Tensor, update: Tensor, weight: Tensor, bias: Tensor, ep
 @Fused
 def _split(x: Tensor, activation: Activation | None = None) -> Tensor:
     return operand(x if activation is None else activation(x), "split")
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
-    # cuDNN spends 50 ms planning each new shape. That pays only on large batches with a bias, which flash cannot take.
-    planned = [SDPBackend.CUDNN_ATTENTION] if bias is not None and query.numel() >= 4 * LARGE else []
-    with sdpa_kernel([*planned, *UNPLANNED], set_priority=True) if query.is_cuda else nullcontext():
-        return scaled_dot_product_attention(query, key, value, bias, scale=1.0)
 
 
 class Stream:
@@ -62,12 +53,18 @@ class Stream:
     def _add(self, state: State, update: Tensor, norm: nn.LayerNorm) -> State:
         return _add_norm(state.residual, update, norm.weight, norm.bias, norm.eps, self.precision)
 
+    def _activate(self, x: Tensor, rule: Plain) -> Tensor:
+        activation = self.block.activation
+        if self.precision == "split":
+            return _split(self.up(x), activation)
+        if isinstance(activation, GELUActivation) and type(rule) is Plain and not x.requires_grad:
+            return self.up.gelu(x)
+        return rule.feed_forward(activation, self.up(x))
+
     def update(self, state: State, context: Tensor, rule: Plain) -> State:
-        block, split = self.block, self.precision == "split"
-        state = self._add(state, self.mix(_split(context) if split else context), block.attention_norm)
-        z = self.up(state.operand)
-        active = _split(z, block.activation) if split else rule.feed_forward(block.activation, z)
-        return self._add(state, self.down(active), block.output_norm)
+        mixed = self.mix(_split(context) if self.precision == "split" else context)
+        state = self._add(state, mixed, self.block.attention_norm)
+        return self._add(state, self.down(self._activate(state.operand, rule)), self.block.output_norm)
 
 
 class Encoder:
@@ -99,7 +96,7 @@ class Encoder:
             query, key, value = (part.transpose(1, 2) for part in joined)
             if maps is not None:
                 maps.append((query @ key.mT + (0 if bias is None else bias)).softmax(-1).mean(1))
-            context = _attend(query, key, value, bias).transpose(1, 2)
+            context = attend(query, key, value, bias).transpose(1, 2)
             contexts = [context] if len(parts) == 1 else context.split([part[2].shape[-1] for part in parts], -1)
             streams = layer[:1] if last else layer  # the head reads the text stream alone
             states = [stream.update(asking[i], contexts[i].flatten(2), rule) for i, stream in enumerate(streams)]

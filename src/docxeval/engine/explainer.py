@@ -14,7 +14,6 @@ from docxeval.engine.game import Game
 from docxeval.engine.network import Network
 from docxeval.engine.rules import Plain
 from docxeval.models.tasks import Decision
-from docxeval.models.windows import Window
 from docxeval.seeds import generator
 
 
@@ -50,11 +49,13 @@ class Explainer:
     noise_draws: int = 0  # for `infid`
     noise_deviation: float = 1.0
     train: Sequence[Document] = ()  # where `deep_shap` takes its references from, in order
-    _references: list[Window] = field(default_factory=list)
+    _references: list[dict[str, Tensor]] = field(default_factory=list)
 
-    def references(self, count: int) -> list[Window]:
+    def references(self, count: int) -> list[dict[str, Tensor]]:
+        """The values of training documents' first windows, by modality."""
         for i in range(len(self._references), min(count, len(self.train))):
-            self._references.append(self.network.checkpoint.windows(self.train[i])[0])
+            features = Features(self.network, self.network.checkpoint.windows(self.train[i])[0])
+            self._references.append(features.split(features.x))
         return self._references[:count]
 
     def play(self, features: Features, decisions: list[Decision], log_odds: bool = False) -> Game:

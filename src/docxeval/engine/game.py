@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,13 +16,14 @@ from docxeval.engine.features import Features
 from docxeval.engine.rules import Plain
 from docxeval.engine.targets import Targets
 from docxeval.models.tasks import Decision
-from docxeval.models.windows import Window
 from docxeval.seeds import generator
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Inputs = Callable[[slice], dict[str, Tensor]]  # builds one batch
+
+CHECKED = 16  # masks on which reduced precision is compared with the finer one
 
 
 class Game:
@@ -35,7 +37,7 @@ class Game:
         *,
         log_odds: bool = False,
         pool: Pool | None = None,
-        references: Callable[[int], Sequence[Window]] = lambda count: (),
+        references: Callable[[int], Sequence[dict[str, Tensor]]] = lambda count: (),
     ) -> None:
         self.features, self.network, self.groups = features, features.network, features.groups
         self.decisions, self.targets = list(decisions), Targets(features, decisions, log_odds)
@@ -44,11 +46,12 @@ class Game:
         self.bias = self.network.architecture.bias(features.boxes)
         self.seed, self.pool, self.references = seed, pool or Pool(features), references
         self.draw: int | None = None  # which noisy copy this is
+        self.tolerance = 0.0  # the share of their norm by which rounding may move small effects
         self.passes = 0.0  # forward and backward, of one input each
         self._memo: dict[object, tuple[Any, float]] = {}
 
     def replace(self, **changes: Any) -> "Game":
-        """The same game with another `x`, `baseline`, `bias`, `pool` or `draw`."""
+        """The same game with another `x`, `baseline`, `bias`, `pool`, `draw` or `tolerance`."""
         other = copy.copy(self)
         vars(other).update(changes, passes=0.0, _memo={})
         return other
@@ -116,8 +119,17 @@ class Game:
     def _masked(self, keep: Tensor, which: Tensor, fast: bool, atoms: bool = False) -> Tensor:
         keep = keep.to(self.x.device)
         columns = slice(None) if atoms else self.features.group_of_atom.to(self.x.device)
-        precision = self.network.fast if fast else self.network.fine
-        return self._drops(lambda b: self.features.mix(keep[b][:, columns], self.x, self.baseline), which, precision)
+
+        def drops(precision: str, every: int = 1) -> Tensor:
+            masks, mix = keep[::every], partial(self.features.mix, x=self.x, baseline=self.baseline)
+            return self._drops(lambda batch: mix(masks[batch][:, columns]), which[::every], precision)
+
+        network, every = self.network, len(keep) // CHECKED
+        if not fast and self.tolerance and network.fast != network.fine and every > 1:
+            rough = drops(network.fast)
+            if _relative_size(rough[::every] - drops(network.fine, every), rough) < self.tolerance:
+                return rough
+        return drops(network.fast if fast else network.fine)
 
     def drop(self, keep: Tensor | np.ndarray, *, fast: bool = False) -> Tensor:
         """f(x) - f(masked), as (M, K), for (M, N) masks of groups. Equal masks run once.
@@ -126,10 +138,10 @@ class Game:
         """
         distinct, inverse = _distinct(torch.as_tensor(keep))
         drops = torch.zeros(len(distinct), self.n_targets, dtype=torch.float64)
-        empty, partial = ~distinct.any(1), distinct.any(1) & ~distinct.all(1)
+        empty, mixed = ~distinct.any(1), distinct.any(1) & ~distinct.all(1)
         if empty.any():
             drops[empty] = self.total
-        drops[partial] = self._masked(distinct[partial], self.targets.every.expand(int(partial.sum()), -1), fast)
+        drops[mixed] = self._masked(distinct[mixed], self.targets.every.expand(int(mixed.sum()), -1), fast)
         return drops[inverse]
 
     def value(self, keep: Tensor | np.ndarray, *, fast: bool = False) -> Tensor:
@@ -177,6 +189,12 @@ class Game:
             return [*lower, (self.targets.shares[..., None] * last.unflatten(0, self.targets.tokens.shape)).sum(1)]
 
         return self.once("attention", compute)
+
+
+def _relative_size(errors: Tensor, values: Tensor) -> float:
+    """The ratio of their root mean squares, averaged over the columns; NaN if a column of values is all zero."""
+    scale = values.abs().amax(0)  # keeps the squares from underflowing
+    return float(((errors / scale).square().mean(0) / (values / scale).square().mean(0)).sqrt().mean())
 
 
 def _distinct(keep: Tensor) -> tuple[Tensor, Tensor]:

@@ -15,6 +15,15 @@ DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.
 ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 
 
+def uses_onednn(x: Tensor) -> bool:
+    return ONEDNN and x.is_cpu and x.dtype == torch.float32
+
+
+def onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none") -> Tensor:
+    """activation(x @ weight.T + bias), with no backward pass. The last argument declines GELU's tanh form."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, activation, [], "none")
+
+
 def operand(x: Tensor, precision: str) -> Tensor:
     """x in the form that `Linear` multiplies."""
     if precision != "split":
@@ -32,7 +41,7 @@ class Linear:
     def __init__(self, weight: Tensor, bias: Tensor, precision: str) -> None:
         self.source, self.precision, dtype = weight.detach(), precision, DTYPES[precision]
         self.bias = bias.detach().to(dtype)
-        self.packed = ONEDNN and weight.device.type == "cpu" and precision == "float32"
+        self.packed = uses_onednn(weight) and precision == "float32"
         if self.packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.source.contiguous(), None)
         else:
@@ -51,12 +60,21 @@ class Linear:
             return product.unflatten(0, x.shape[:-1])
         return torch.nn.functional.linear(x, self.weight, self.bias)
 
+    def gelu(self, x: Tensor) -> Tensor:
+        """GELU of the product, where possible in the same kernel. It has no backward pass."""
+        if self.packed:
+            return onednn(x, self.weight, self.bias, "gelu")
+        if self.precision == "float32":  # cuBLAS has only the tanh form, which is off by as much as float16 rounds
+            return torch.nn.functional.gelu(self(x))
+        product = torch._addmm_activation(self.bias, x.flatten(0, -2), self.weight.T, use_gelu=True)
+        return product.unflatten(0, x.shape[:-1])
+
 
 class _Packed(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, linear: Linear) -> Tensor:
         context.linear = linear
-        return torch.ops.mkldnn._linear_pointwise(x, linear.weight, linear.bias, "none", [], "")
+        return onednn(x, linear.weight, linear.bias)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:

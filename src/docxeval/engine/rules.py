@@ -5,7 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from docxeval.engine.fusion import Fused
 from docxeval.models.architectures import Activation
+
+FLAT = 1e-4  # over a shorter chord, rounding would outweigh what the gradient gets wrong
 
 
 class Plain:
@@ -32,8 +35,6 @@ class Rescale(Plain):
     A pass without gradients records the reference, and the pass with gradients that follows uses it up.
     """
 
-    FLAT = 1e-4  # over a shorter chord, rounding would outweigh what the gradient gets wrong
-
     def __init__(self) -> None:
         self.references: list[Tensor] = []
 
@@ -41,15 +42,19 @@ class Rescale(Plain):
         if not z.requires_grad:
             self.references.append(z)
             return activation(z)
-        here, there = z.detach().float().requires_grad_(), self.references.pop(0).float()
-        output = activation(here)
-        (tangent,) = torch.autograd.grad(output.sum(), here)
-        with torch.no_grad():
-            run = here - there
-            slope = torch.where(run.abs() < self.FLAT, tangent, (output - activation(there)) / run)
-        return _WithSlope.apply(z, output.detach().to(z.dtype), slope.to(z.dtype))
+        return _WithSlope.apply(z, *_chord(z.detach(), self.references.pop(0), activation))
 
     head = feed_forward
+
+
+@Fused
+def _chord(z: Tensor, reference: Tensor, activation: Activation) -> tuple[Tensor, Tensor]:
+    """The activation at z, and the slope from the reference to there."""
+    here, there = z.float(), reference.float()
+    output, backward, *_ = torch.func.vjp(activation, here)
+    run, (tangent,) = here - there, backward(torch.ones_like(output))
+    slope = torch.where(run.abs() < FLAT, tangent, (output - activation(there)) / run)
+    return output.to(z.dtype), slope.to(z.dtype)
 
 
 class _WithSlope(torch.autograd.Function):

@@ -1,4 +1,4 @@
-"""Count the work that one page takes. Equal masks run once and searches stop early, so these are upper bounds."""
+"""Count the work that one page takes. Equal masks run once and searches stop early, so these are near upper bounds."""
 
 import math
 from collections import Counter
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from docxeval.config import ProbeSettings, SweepSettings
 from docxeval.engine.features import CELL, PATCH
+from docxeval.engine.game import CHECKED
 from docxeval.engine.sweep import combinations
 from docxeval.methods import BUILT_IN
 from docxeval.metrics.table import INFO
@@ -86,7 +87,7 @@ def method_work(shape: Shape, spec: MethodSpec) -> dict[str, Work]:
         case "deeplift":
             own = _gradients(shape, 1, forwards=2)
         case "deep_shap":
-            own = _gradients(shape, option["references"], forwards=2) + Counter(reference=option["references"])
+            own = _gradients(shape, option["references"], forwards=2)
         case "occlusion":
             cells = _slides(shape.image_size // CELL, max(option["pixels"] // CELL, 1)) ** 2 if shape.patches else 0
             own = Counter(fine=shape.streams * _slides(shape.tokens, option["tokens"]) + cells, occlusion=1)
@@ -99,6 +100,13 @@ def method_work(shape: Shape, spec: MethodSpec) -> dict[str, Work]:
 
 def _shared(shape: Shape, methods: Iterable[MethodSpec]) -> dict[str, Work]:
     return {name: work for spec in methods for name, work in method_work(shape, spec).items()}
+
+
+def _tolerant(work: Work) -> Work:
+    """On a noisy copy, small effects run in reduced precision, taking it that their check passes."""
+    if work["fine"] < 2 * CHECKED:
+        return work
+    return work - Counter(fine=work["fine"]) + Counter(fast=work["fine"], check=CHECKED)
 
 
 def attribute_work(shape: Shape, methods: Iterable[MethodSpec]) -> Work:
@@ -137,14 +145,15 @@ def evaluate_work(shape: Shape, methods: list[MethodSpec], metrics: Iterable[str
     if singles and "singles" not in _shared(shape, methods):
         work["fine"] += groups
     if metrics & {"max_sens", "avg_sens"}:
-        work += times(probes.sensitivity_draws, sum(_shared(shape, methods).values(), Counter(noise=1, call=1)))
+        again = map(_tolerant, _shared(shape, methods).values())
+        work += times(probes.sensitivity_draws, sum(again, Counter(noise=1, call=1)))
     return work
 
 
 def sweep_work(modalities: tuple[str, ...], sweep: SweepSettings) -> Work:
     """For one window."""
     count = len(combinations(modalities))
-    return Counter(fast=1 + count * len(sweep.fractions) * sweep.repeats, call=1 + count, reference=1)
+    return Counter(fast=1 + count * len(sweep.fractions) * sweep.repeats, call=1 + count, features=1)
 
 
 def timings_work(shape: Shape, methods: Mapping[str, MethodSpec], probes: ProbeSettings, compared: bool) -> Work:

@@ -93,7 +93,7 @@ def _explaining(network: Network, document: Document) -> dict[str, float]:
 
     with torch.no_grad():
         found = {"fast": forward(network.fast), "fine": forward(network.fine), "float32": forward("float32")}
-    found["curve"] = found["fast"]
+    found["curve"], found["check"] = found["fast"], found["fine"] * (network.fine != network.fast)
     found["noise"] = clock(lambda: Pool(features, draws=NOISE_DRAWS).noise) / NOISE_DRAWS
 
     gradient.guided_backprop(game)  # packs the transposed weights
@@ -101,7 +101,7 @@ def _explaining(network: Network, document: Document) -> dict[str, float]:
     alone = clock(lambda: gradient.integrated_gradients(game, 1)) / passes
     found["gradient"] = clock(lambda: gradient.integrated_gradients(game, points)) / (points * passes)
     found["call"] = max(alone - found["gradient"], 0)  # what a call of the model costs, however small its batch
-    found["reference"] = clock(lambda: Features(network, features.window))
+    found["features"] = clock(lambda: Features(network, features.window))
 
     # With made-up outputs in place of the model's, what is left of a method is its own arithmetic.
     def outputs(masks: torch.Tensor, fast: bool = False) -> torch.Tensor:

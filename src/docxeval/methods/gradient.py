@@ -8,12 +8,10 @@ import torch
 from torch import Tensor
 
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.features import Features
 from docxeval.engine.game import Game
 from docxeval.engine.gradients import backpropagate
 from docxeval.engine.rules import Guided
 from docxeval.errors import InputError
-from docxeval.models.windows import Window
 
 
 def _gradient_maps(game: Game) -> Attribution:
@@ -75,21 +73,21 @@ def deeplift(game: Game) -> Attribution:
     return _rescaled(game, game.baseline[None], 1)
 
 
-def fitted(game: Game, window: Window) -> Tensor:
+def fitted(game: Game, other: dict[str, Tensor]) -> Tensor:
     """Another document's values, cut or filled with b to the length of x."""
-    other, values = Features(game.network, window), game.baseline.clone()
-    for own, given in zip(game.features.split(values).values(), other.split(other.x).values(), strict=True):
+    values = game.baseline.clone()
+    for own, given in zip(game.features.split(values).values(), other.values(), strict=True):
         own[: len(given)] = given[: len(own)]
     return values
 
 
 def deep_shap(game: Game, references: int = 100) -> Attribution:
     """The mean of `deeplift` with training documents in place of b."""
-    windows = game.references(references)
-    if not windows:
+    others = game.references(references)
+    if not others:
         raise InputError("deep_shap needs other documents to compare with. Choose another method, such as deeplift.")
 
     def part(batch: slice) -> Attribution:
-        return _rescaled(game, torch.stack([fitted(game, window) for window in windows[batch]]), 1 / len(windows))
+        return _rescaled(game, torch.stack([fitted(game, other) for other in others[batch]]), 1 / len(others))
 
-    return reduce(add, map(part, game.batches(len(windows))))
+    return reduce(add, map(part, game.batches(len(others))))

@@ -16,11 +16,15 @@ def noise_drops(game: Game) -> np.ndarray:
 
 
 def nearby(game: Game, draw: int, radius: float) -> Game:
-    """The game at a slightly different input, with the same baseline and targets."""
+    """The game at a slightly different input, with the same baseline and targets.
+
+    Only the norm of a map's change is read there, and noise moves maps by several times its radius. So rounding that
+    stays under the radius is tolerated.
+    """
 
     def make() -> Game:
         noise = torch.from_numpy(game.random("sensitivity", draw).uniform(-radius, radius, len(game.x)))
-        return game.replace(x=game.x + noise.to(game.x), draw=draw, pool=Pool(game.features))
+        return game.replace(x=game.x + noise.to(game.x), draw=draw, pool=Pool(game.features), tolerance=radius)
 
     return game.once(("nearby", draw, radius), make)
 

@@ -1,0 +1,61 @@
+"""softmax(query @ key.T + bias) @ value, by the fastest route that the device and the shape have."""
+
+from itertools import product
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention
+
+from docxeval.engine.fusion import LARGE
+from docxeval.engine.products import onednn, uses_onednn
+
+UNPLANNED = SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH
+SCORES_PER_THREAD = 70_000  # of one head; from here on, oneDNN's faster products outweigh a Python loop over heads
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+    """For (batch, heads, tokens, head width) inputs, whose queries are already scaled."""
+    if query.is_cuda:
+        # cuDNN spends 50 ms planning each new shape. That pays on large batches, for a bias or for backward passes.
+        pays = query.numel() >= 4 * LARGE and (bias is not None or query.requires_grad)
+        with sdpa_kernel([SDPBackend.CUDNN_ATTENTION] * pays + [*UNPLANNED], set_priority=True):
+            return scaled_dot_product_attention(query, key, value, bias, scale=1.0)
+    if uses_onednn(query) and query.shape[2] * key.shape[2] >= SCORES_PER_THREAD * torch.get_num_threads():
+        return _HeadByHead.apply(query, key, value, bias)
+    return scaled_dot_product_attention(query, key, value, bias, scale=1.0)
+
+
+class _HeadByHead(torch.autograd.Function):
+    """Keeps each head's weights, so that the backward passes of many targets need not compute them again."""
+
+    @staticmethod
+    def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+        query, key, value = (part.contiguous() for part in (query, key, value))
+        output, kept = torch.empty_like(query), []
+        for head in _heads(query):
+            scores = onednn(query[head], key[head])
+            if bias is not None:
+                scores += bias.expand(len(query), -1, -1, -1)[head]
+            weights = scores.softmax(-1)
+            output[head] = onednn(weights, value[head].T)
+            if any(context.needs_input_grad):
+                kept.append(weights)
+        context.save_for_backward(query, key, value, *kept)
+        return output
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        (query, key, value, *kept), of_output = context.saved_tensors, gradients[0].contiguous()
+        of_query, of_key, of_value = map(torch.empty_like, (query, key, value))
+        for head, weights in zip(_heads(query), kept, strict=True):
+            of_scores = torch._softmax_backward_data(onednn(of_output[head], value[head]), weights, -1, weights.dtype)
+            of_query[head] = onednn(of_scores, key[head].T)
+            of_key[head] = onednn(query[head].T, of_scores.T).T  # this way round, only the narrow matrix is copied
+            of_value[head] = onednn(of_output[head].T, weights.T).T
+        return of_query, of_key, of_value, None
+
+
+def _heads(query: Tensor) -> list[tuple[int, int]]:
+    return list(product(range(query.shape[0]), range(query.shape[1])))
