@@ -32,8 +32,7 @@ class Plan:
     models: tuple[str, ...]
     changes: dict[str, Any]  # to the paper's settings
     check: Cuts
-    unpadded: Cuts
-    padded: Cuts  # smaller, since each of the peer's passes costs more
+    timed: Cuts
 
 
 # Curves are about 40% of our passes in the paper, and methods and their re-runs about 55%. The cuts aim at the same.
@@ -41,11 +40,10 @@ FULL = Plan(
     ("bert-minilm", "layoutlmv3-minilm"),
     {},
     check=Cuts(2, 1, 8, 4, 4, 1, 16, 112),
-    unpadded=Cuts(2, 3, 12, 12, 2, 1, 128, 160),
-    padded=Cuts(2, 2, 4, 4, 2, 1, 192, 160),
+    timed=Cuts(2, 3, 12, 12, 2, 1, 128, 160),
 )
 _LEAST = Cuts(2, 1, 4, 4, 4, 1, 16, 32)
-SMOKE = Plan(("bert-tiny", "layoutlmv3-tiny"), {"window": 48, "image_size": 48}, _LEAST, _LEAST, _LEAST)
+SMOKE = Plan(("bert-tiny", "layoutlmv3-tiny"), {"window": 48, "image_size": 48}, _LEAST, _LEAST)
 
 
 def row(case: str, job: Job, ours_s: float, peer_s: float, **more: Any) -> dict[str, Any]:
@@ -94,7 +92,7 @@ def run(peer: Peer, plan: Plan, data: Path, threads: int) -> pd.DataFrame:
     torch.set_num_threads(threads)
     options = settings.probes.model_dump() | settings.scoring.model_dump() | {"levels": LEVELS}
     print(f"The peer: {peer.ask('start', threads=threads, options=options)}. Threads a side: {threads}.")
-    print(f"The paper: {PAPER}.\nCut for both sides to: {plan.unpadded}\nIn setup_*: {plan.padded}")
+    print(f"The paper: {PAPER}.\nCut for both sides to: {plan.timed}")
     taggers = {(model, name): tagger(settings, model, pages[name]) for model in plan.models for name in pages}
 
     def job(model: str, dataset: str, cuts: Cuts, precision: str = "float32") -> Job:
@@ -106,8 +104,8 @@ def run(peer: Peer, plan: Plan, data: Path, threads: int) -> pd.DataFrame:
         print(f"{model}: {len(gaps)} results agree; {worst} is nearest its tolerance, at {gaps[worst]:.1%}.")
     rows, load = [], OtherLoad()
     for model in plan.models:
-        padded = {dataset: job(model, dataset, plan.padded, settings.precision) for dataset in pages}
-        for found in measure(peer, job(model, "funsd", plan.unpadded), padded):
+        padded = {dataset: job(model, dataset, plan.timed, settings.precision) for dataset in pages}
+        for found in measure(peer, job(model, "funsd", plan.timed), padded):
             verdict = "" if found["ratio"] >= found["goal"] else f", under its goal of {found['goal']}"
             print(model, "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.1f}x".format(**found) + verdict)
             rows.append(

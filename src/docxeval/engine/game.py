@@ -159,10 +159,10 @@ class Game:
         owner = torch.empty(len(distinct), dtype=torch.long).scatter_(0, inverse, target)
         shared = distinct.all(1) | ~distinct.any(1)
         shared[inverse[owner[inverse] != target]] = True
-        drops = torch.empty(len(distinct), self.n_targets, dtype=torch.float64)
-        drops[shared] = self.drop(distinct[shared], fast=fast)
-        drops[~shared] = self._masked(distinct[~shared], owner[~shared, None], fast)
-        return drops[inverse, target]
+        for_all = self.drop(distinct[shared], fast=fast)
+        for_one = self._masked(distinct[~shared], owner[~shared, None], fast)
+        start = torch.where(shared, (shared.cumsum(0) - 1) * self.n_targets, for_all.numel() + (~shared).cumsum(0) - 1)
+        return torch.cat([for_all.flatten(), for_one.flatten()])[start[inverse] + target * shared[inverse]]
 
     def drop_at(self, points: Tensor, *, fast: bool = False) -> Tensor:
         """f(x) - f at (M, V) raw inputs, as (M, K)."""

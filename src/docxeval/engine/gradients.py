@@ -13,7 +13,7 @@ from docxeval.engine.rules import Plain, Rescale
 log = logging.getLogger(__name__)
 
 LOSS_SCALE = 64.0  # lifts small gradients out of float16's subnormal range
-POOL_EVERY = 32  # targets; pooling several at once reads the noise once for all of them
+POOL_EVERY = 16  # targets; pooling several at once reads the noise once for all of them
 
 
 def backpropagate(
