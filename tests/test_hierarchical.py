@@ -10,7 +10,7 @@ from closed_form import additive_game, coalition_game
 
 from docxeval.documents.structure import structure
 from docxeval.errors import InputError
-from docxeval.methods.hierarchical import hierarchical_shapley, hierarchy
+from docxeval.methods.hierarchical import _regress, hierarchical_shapley, hierarchy
 from docxeval.methods.perturbation import feature_ablation
 
 # Two words in a line, a third in a line below them, and a fourth far down the page.
@@ -40,6 +40,24 @@ def test_nodes_nest_and_part_page_question_and_image():
     assert len(set(whole[1, question])) == 1
     for part in (image, question):
         assert not set(whole[0, part]) & set(whole[0, ~part])
+
+
+def test_levels_are_blocks_then_lines_then_words():
+    assert hierarchy(page())[0].tolist() == [[0, 0, 0, 1] * 2, [0, 0, 1, 2] * 2, [0, 1, 2, 3] * 2]
+
+
+def test_few_coalitions_give_the_posterior_mean_under_the_documented_prior():
+    effects, rng = np.array([0.5, 0, -0.2, 0.01, 0, 0.1, 0, -0.03]), np.random.default_rng(0)
+    game = additive_game(torch.from_numpy(effects[None]), like=page())
+    signs, gains, (whole, split) = rng.choice([-1.0, 1.0], (3, 8)), rng.normal(size=3), hierarchy(game)
+    size, word, line = abs(effects), np.array([0, 1, 2, 3] * 2), np.array([0, 0, 1, 2] * 2)
+    nearby = np.array([size[word == word[i]].mean() + size[line == line[i]].mean() for i in range(8)])
+    spread = (size + 2 * nearby + 0.03 * size.mean()) ** 0.75
+    alike = np.mean([level[:, None] == level for level in (*whole, *split)], 0)
+    prior = np.outer(spread, spread) * alike / (spread @ spread) + np.outer(effects, effects) / (effects @ effects)
+    expected = prior @ signs.T @ np.linalg.solve(signs @ prior @ signs.T + np.eye(3), gains)
+    ours = _regress(game, whole, split, torch.from_numpy(signs), torch.from_numpy(gains[:, None]))
+    np.testing.assert_allclose(ours[0], expected, atol=1e-6)
 
 
 def test_patches_form_a_quadtree():

@@ -133,6 +133,21 @@ def test_pruning_drops_a_member_that_only_looked_useful():
     }
 
 
+def test_no_set_is_larger_than_asked():
+    def odds(units):
+        return 1 - 0.3 * len(units)
+
+    assert solve(odds, 3, 64) is None
+    assert len(solve(odds, 4, 64)) == 4
+
+
+def test_the_search_follows_the_removal_that_hurts_most():
+    def odds(units):
+        return 1 - 0.3 * (0 in units) - 0.3 * ({0, 8} <= units) - ({0, 8, 9} <= units)
+
+    assert solve(odds, 3, 64) == {0, 8, 9}
+
+
 def test_the_search_finds_a_backup_that_has_no_effect_alone():
     def odds(units):
         return 1 - 0.5 * (0 in units) - ({0, 9} <= units)

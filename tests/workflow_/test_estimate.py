@@ -29,9 +29,8 @@ def priced(monkeypatch):
     """Estimate with some kinds of work at a price in seconds, and the rest free."""
 
     def estimate(plan, **seconds):
-        kinds = (
-            "curve fast fine float32 gradient call noise reference lime kernel_shap occlusion train update load score"
-        )
+        kinds = "curve fast fine check float32 gradient call noise features lime kernel_shap occlusion"
+        kinds += " train update load score"
         speed = Speed([1], [dict.fromkeys(kinds.split(), 0) | seconds], 1, 0, 12, 768, 0, 0)
         monkeypatch.setattr(study, "_speed", lambda *arguments: speed)
         return study.estimate(plan)
@@ -57,6 +56,15 @@ def test_fewer_targets_shorten_the_curves_of_entity_pages_alone(priced):
     full, few = (priced(Plan({"preset": "paper", "max_targets": count}), curve=1).costs for count in (None, 16))
     assert few["funsd", "evaluate"].seconds < full["funsd", "evaluate"].seconds / 5
     assert few["rvl_cdip", "evaluate"] == full["rvl_cdip", "evaluate"]
+
+
+def test_a_known_cause_runs_each_method_on_two_randomised_models_too(priced):
+    plain, planted = (
+        priced(Plan({"preset": "truth", "datasets": [name], "dataset_settings": {name: {"explain": 4}}}), gradient=1)
+        for name in ("generated_cls", "planted_word")
+    )
+    passes = plain.costs["generated_cls", "attribute"].seconds
+    assert planted.costs["planted_word", "attribute"].seconds == 3 * passes
 
 
 def test_the_second_total_leaves_out_fine_tuning_and_ocr():

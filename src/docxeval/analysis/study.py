@@ -14,35 +14,25 @@ from docxeval import files
 from docxeval.config import Name
 from docxeval.errors import InputError
 from docxeval.metrics.table import MetricInfo
+from docxeval.scores import SCHEMA
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
-SCORES = pa.schema(
-    [
-        *((name, _TEXT) for name in ("dataset", "model", "method", "document")),
-        ("target", pa.int32()),
-        ("metric", _TEXT),
-        ("value", pa.float64()),
-        ("weight", pa.float32()),
-        ("correct", pa.bool_()),
-    ]
-)
 ALL_LABELS = ""  # the label of a row that pools a setting's targets
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
     try:
         with pq.ParquetFile(path) as source:
-            yield from source.iter_batches(batch_size=1 << 20, columns=SCORES.names)
+            yield from source.iter_batches(batch_size=1 << 20, columns=SCHEMA.names)
     except (pa.ArrowInvalid, OSError) as error:
         raise InputError(f"{path} cannot be read ({error}). Copy or make it again.") from error
 
 
 def join_scores(sources: Iterable[Path], out: Path) -> None:
     """Write several files of scores as one, a batch at a time."""
-    with files.atomic(out) as scratch, pq.ParquetWriter(scratch, SCORES, compression="zstd") as writer:
+    with files.atomic(out) as scratch, pq.ParquetWriter(scratch, SCHEMA, compression="zstd") as writer:
         for source in sources:
             for batch in _batches(source):
-                writer.write_batch(batch.select(SCORES.names).cast(SCORES))
+                writer.write_batch(batch.select(SCHEMA.names).cast(SCHEMA))
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,14 @@ from statistics import fmean
 import numpy as np
 
 from docxeval.config import Settings, Task
+from docxeval.documents.planted import KINDS
 from docxeval.engine.gradients import POOL_EVERY
 from docxeval.estimate import passes
 from docxeval.estimate.corpus import Corpus
 from docxeval.estimate.passes import Shape, Work
 from docxeval.estimate.replica import SPECIAL_TOKENS, has_bpe
 from docxeval.estimate.speed import Speed
+from docxeval.findings.truth import DEPTHS
 from docxeval.models.architectures import ARCHITECTURES
 from docxeval.stages.plan import Plan
 
@@ -153,10 +155,12 @@ class SettingCosts:
     def attribute(self) -> Cost:
         settings, methods = self.plan.settings, self.plan.methods.values()
         draws = settings.probes.infidelity_draws
+        # Where the cause is known, every method runs again on each randomised model.
+        models = 1 + len(DEPTHS) * (settings.dataset_settings[self.pages.dataset].format in KINDS)
 
         def work(shape: Shape) -> Work:
             found = passes.finding_work(shape, settings.chosen_findings)
-            return passes.attribute_work(shape, methods) + found + Counter(noise=draws)
+            return passes.times(models, passes.attribute_work(shape, methods)) + found + Counter(noise=draws)
 
         return self._shards(work, lambda shape: len(methods) * shape.targets * (shape.groups + draws))
 
