@@ -1,6 +1,8 @@
 """Which jobs Snakemake starts after a change."""
 
+import os
 import shutil
+import sys
 
 import pytest
 from workflow_run import DATASET, MODEL
@@ -15,6 +17,12 @@ def costly(jobs):
 
 
 def test_a_second_run_does_nothing(run):
+    assert run.planned() == []
+
+
+def test_another_path_to_the_interpreter_reruns_nothing(run, tmp_path, monkeypatch):
+    (tmp_path / "moved").symlink_to(sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "moved" / os.path.relpath(sys.executable, sys.prefix)))
     assert run.planned() == []
 
 
