@@ -8,10 +8,12 @@ from pathlib import Path
 
 import needs
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from tokenizers import SentencePieceUnigramTokenizer
 
 import docxeval
@@ -47,6 +49,11 @@ def plain(folder, page, question=None):
         inputs.pop("token_type_ids", None)
     with torch.no_grad():
         return model(**inputs), words, inputs.sequence_ids(), config.id2label
+
+
+def assert_alike(first, second):
+    """Up to rounding, which on some processors depends on how the weights are aligned in memory."""
+    pd.testing.assert_frame_equal(first.to_frame(), second.to_frame(), rtol=1e-4, atol=1e-5)
 
 
 def check_fields(folder, page):
@@ -129,6 +136,14 @@ def configure(**changes):
     return change
 
 
+def with_weights(*names):
+    def change(folder):
+        path = folder / "model.safetensors"
+        save_file(load_file(path) | {name: torch.zeros(3) for name in names}, path, {"format": "pt"})
+
+    return change
+
+
 def headless(folder):
     transformers.AutoModel.from_pretrained(folder).save_pretrained(folder)
 
@@ -141,6 +156,9 @@ def headless(folder):
         (configure(model_type="electra"), "is a electra model"),
         (configure(problem_type="multi_label_classification"), "multi-label"),
         (headless, "head would be random"),
+        (with_weights("crf.transitions"), "leave out .crf.transitions"),
+        (configure(num_hidden_layers=1), "leave out .bert.encoder.layer.1"),
+        (lambda folder: (folder / "docxeval.json").write_text('{"format": 1, "window": "wide"}'), "window"),
         (lambda folder: (headless(folder), configure(architectures=["BertForTokenClassification"])(folder)), "random"),
         (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
     ],
@@ -153,6 +171,28 @@ def test_an_unusable_checkpoint_is_refused_and_runs_no_code(saved, tmp_path, pag
     assert "spoilt" in str(error.value) and not (folder / "ran").exists()
 
 
+def test_leftover_weights_and_outputs_as_tuples_change_nothing(saved, tmp_path, page):
+    folder = shutil.copytree(saved(), tmp_path / "model")
+    with_weights("bert.pooler.dense.bias", "cls.predictions.bias", "bert.embeddings.position_ids")(folder)
+    configure(return_dict=False)(folder)
+    assert_alike(docxeval.explain(folder, page, "saliency"), docxeval.explain(saved(), page, "saliency"))
+
+
+def test_a_tokenizer_written_in_python_is_refused(page):
+    with pytest.raises(InputError, match="only fast tokenizers"):
+        docxeval.explain(tiny.checkpoint().model, page, tokenizer=transformers.ByT5Tokenizer())
+
+
+@pytest.mark.parametrize(("limit", "window"), [(None, 700), (100, 100)])
+def test_another_tools_classifier_reads_as_far_as_its_tokenizer_truncates(tmp_path, page, limit, window):
+    checkpoint = tiny.checkpoint(task="cls", max_position_embeddings=700)
+    checkpoint.tokenizer.model_max_length = limit or checkpoint.tokenizer.model_max_length
+    checkpoint.model.save_pretrained(tmp_path)
+    checkpoint.tokenizer.save_pretrained(tmp_path)
+    result = docxeval.explain(tmp_path, words=["a"] * 720, boxes=[page.boxes[0]] * 720, method="random")
+    assert result.pages[0]["unseen"][0] == window - 2
+
+
 def test_another_scaling_of_images_is_refused(saved, tmp_path, page):
     folder = shutil.copytree(saved("layoutlmv3"), tmp_path / "model")
     (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": 0.5}))
@@ -160,6 +200,9 @@ def test_another_scaling_of_images_is_refused(saved, tmp_path, page):
     (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.485, 0.456, 0.406]}))
     with pytest.raises(InputError, match="normalise"):
         docxeval.explain(folder, page)
+    loaded = model_class("layoutlmv3", "ser").from_pretrained(folder)
+    with pytest.raises(InputError, match="normalise"):
+        docxeval.explain(loaded, page, tokenizer=transformers.AutoTokenizer.from_pretrained(folder))
 
 
 def test_a_loaded_model_is_left_unchanged_and_gives_what_its_folder_does(saved, page):
@@ -171,7 +214,8 @@ def test_a_loaded_model_is_left_unchanged_and_gives_what_its_folder_does(saved, 
     assert all(p.requires_grad and p.grad is None and p.dtype == torch.float64 for p in model.parameters())
     assert all(torch.equal(weight, before[name]) for name, weight in model.state_dict().items())
     stored = docxeval.explain(folder, replace(page, id="memory"), "deeplift")
-    assert own.model == stored.model and own.pages[0]["targets"] == stored.pages[0]["targets"]
+    assert own.model == stored.model
+    assert_alike(own, stored)
     assert own.model["sha256"] != docxeval.explain(saved(), page, "random").model["sha256"]
 
 

@@ -1,5 +1,6 @@
 """Windows, tasks, the baseline sweep and starting weights."""
 
+import json
 from dataclasses import replace
 from functools import cache
 
@@ -17,6 +18,7 @@ from docxeval.config import ModelSettings, SweepSettings, TrainingSettings
 from docxeval.documents.document import Document
 from docxeval.engine import sweep
 from docxeval.engine.network import Network
+from docxeval.errors import InputError
 from docxeval.models import training
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
@@ -145,6 +147,46 @@ def test_a_published_checkpoint_gets_a_new_head_and_round_trips(architecture, ta
     windows = built.windows(tiny.documents(task)[0])
     assert loaded.conventions.box_level == "segment" and loaded.task.name == task
     assert np.allclose(loaded.logits(windows)[0], built.logits(windows)[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("task", tiny.TASKS)
+@pytest.mark.parametrize("architecture", ["bert", "distilbert"])
+def test_a_model_fine_tuned_on_other_labels_keeps_its_encoder(architecture, task, tmp_path):
+    start, labels = model(architecture), [] if task == "qa" else ["O", "B-A", "I-A"]
+    start.save(tmp_path)
+    built = build(
+        ModelSettings(architecture=architecture, checkpoint=str(tmp_path)), task, labels, Conventions(), 32, []
+    )
+    assert built.architecture.head(task).output.out_features == len(labels or "ab")
+    assert torch.equal(built.model.get_input_embeddings().weight, start.model.get_input_embeddings().weight)
+
+
+@pytest.mark.parametrize("source", ["checkpoint", "text_weights"])
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"num_hidden_layers": 3}, "no weights for .*layer.2"),
+        ({"intermediate_size": 32}, "no weights for .*intermediate"),
+        ({"is_decoder": True}, "decoder"),
+        ({"model_type": "roberta"}, "not a bert"),
+        (None, "no tokenizer files"),
+    ],
+)
+def test_training_never_starts_from_a_partly_random_or_unsupported_model(source, changes, message, tmp_path):
+    model("bert").model.save_pretrained(tmp_path)
+    if changes:
+        model("bert").tokenizer.save_pretrained(tmp_path)
+        (tmp_path / "config.json").write_text(json.dumps(json.loads((tmp_path / "config.json").read_bytes()) | changes))
+    with pytest.raises(InputError, match=message):
+        build(ModelSettings(architecture="bert", **{source: str(tmp_path)}), "ser", ["O", "B-A"], Conventions(), 32, [])
+
+
+def test_a_donor_with_few_positions_and_another_activation_is_borrowed_exactly(tmp_path):
+    donor = tiny.checkpoint(max_position_embeddings=100, hidden_act="relu")
+    donor.save(tmp_path)
+    built = build(ModelSettings(architecture="bert", text_weights=str(tmp_path)), "qa", [], Conventions(), 32, [])
+    inputs = donor.collate(donor.windows(tiny.documents("ser")[0]))
+    torch.testing.assert_close(built.model.base_model(**inputs)[0], donor.model.base_model(**inputs)[0])
 
 
 @pytest.mark.parametrize("architecture", ["bert", "lilt", "layoutlmv3"])

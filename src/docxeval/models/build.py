@@ -21,7 +21,15 @@ from docxeval.config import ModelSettings
 from docxeval.documents.document import Document
 from docxeval.errors import InputError
 from docxeval.models.architectures import ARCHITECTURES
-from docxeval.models.checkpoint import Checkpoint, Conventions, model_class, quiet_transformers
+from docxeval.models.checkpoint import (
+    Checkpoint,
+    Conventions,
+    check_architecture,
+    check_missing,
+    check_tokenizer,
+    model_class,
+    quiet_transformers,
+)
 
 SIZES = ("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "layer_norm_eps")
 VOCABULARY = 2000  # of an untrained model
@@ -35,22 +43,18 @@ def build(
     image_size: int,
     train: Sequence[Document],
 ) -> Checkpoint:
-    """A model with a new head. Its random weights come from torch's global generator."""
+    """A model with a head for the labels. Its random weights come from torch's global generator."""
     quiet_transformers()
     labels = labels or ["start", "end"]
     head = {"id2label": dict(enumerate(labels)), "label2id": {label: i for i, label in enumerate(labels)}}
     if settings.checkpoint:
-        source = {"revision": settings.revision, "trust_remote_code": False}
-        tokenizer = AutoTokenizer.from_pretrained(settings.checkpoint, **source)
-        config = AutoConfig.from_pretrained(settings.checkpoint, **source, **head)
-        if config.model_type != settings.architecture:
-            raise InputError(f"{settings.checkpoint} is a {config.model_type}, not a {settings.architecture}.")
-        kind = model_class(settings.architecture, task)
-        model = kind.from_pretrained(settings.checkpoint, config=config, dtype=torch.float32, **source)
+        tokenizer, config = _open(settings.checkpoint, settings.revision, settings.architecture)
+        config.update(head | {"problem_type": None})
+        model = _pretrained(model_class(settings.architecture, task), settings.checkpoint, settings.revision, config)
     elif settings.text_weights:
-        tokenizer = AutoTokenizer.from_pretrained(settings.text_weights, revision=settings.revision)
-        donor = AutoModel.from_pretrained(settings.text_weights, revision=settings.revision, dtype=torch.float32)
-        sizes = {name: getattr(donor.config, name) for name in (*SIZES, "vocab_size")}
+        tokenizer, config = _open(settings.text_weights, settings.revision, "bert")
+        donor = _pretrained(AutoModel, settings.text_weights, settings.revision, config)
+        sizes = {name: getattr(config, name) for name in (*SIZES, "vocab_size", "hidden_act")}
         model = untrained(settings.architecture, task, tokenizer, image_size, sizes | head)
         _borrow(model, donor)
     else:
@@ -58,6 +62,28 @@ def build(
         tokenizer = train_tokenizer(settings.architecture, texts)
         model = untrained(settings.architecture, task, tokenizer, image_size, settings.size | head)
     return Checkpoint(model, tokenizer, task, conventions)
+
+
+def _open(name: str, revision: str | None, architecture: str) -> tuple[PreTrainedTokenizerBase, Any]:
+    """A tokenizer and config. What could not be explained is refused now, and not after training."""
+    config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    if config.model_type != architecture:
+        raise InputError(f"{name} is a {config.model_type}, not a {architecture}.")
+    check_architecture(name, config)
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+    check_tokenizer(name, tokenizer, config)
+    return tokenizer, config
+
+
+def _pretrained(kind: Any, name: str, revision: str | None, config: Any) -> PreTrainedModel:
+    """Only a head and a pooler may start at random."""
+    options = {"dtype": torch.float32, "ignore_mismatched_sizes": True, "output_loading_info": True}
+    model, loaded = kind.from_pretrained(name, revision=revision, config=config, **options)
+    fresh = {*loaded["missing_keys"], *(key for key, *_ in loaded["mismatched_keys"])}
+    check_missing(
+        name, (key for key in fresh if not any(part in key for part in ("classifier.", "qa_outputs.", "pooler.")))
+    )
+    return model
 
 
 def train_tokenizer(architecture: str, words: list[str]) -> PreTrainedTokenizerBase:
@@ -100,10 +126,10 @@ def _borrow(model: PreTrainedModel, donor: PreTrainedModel) -> None:
     """Copy a BERT into the text stream."""
     own, weights = model.base_model.state_dict(), donor.state_dict()
     positions = weights.pop("embeddings.position_embeddings.weight")[:512]
-    own["embeddings.position_embeddings.weight"][-len(positions) :] = positions
+    own["embeddings.position_embeddings.weight"][-512:][: len(positions)] = positions
     if model.config.model_type == "layoutlmv3":  # it normalises twice, and the second scale is the one that lasts
         weights |= {f"LayerNorm.{name}": weights.pop(f"embeddings.LayerNorm.{name}") for name in ("weight", "bias")}
     unused = [name for name in weights if name not in own and not name.startswith("pooler.")]
     if unused:
-        raise InputError(f"text_weights must be a BERT; a {model.config.model_type} has no place for {unused[0]}.")
+        raise InputError(f"A {model.config.model_type} cannot take text_weights: it has no place for {unused[0]}.")
     model.base_model.load_state_dict({name: weights[name] for name in weights if name in own}, strict=False)

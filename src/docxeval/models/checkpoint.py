@@ -1,7 +1,8 @@
 """A transformers model with its tokenizer and task, and how a document becomes its input."""
 
 import copy
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from docxeval.models.tasks import TASKS
 from docxeval.models.windows import Window, Windower
 
 CONVENTIONS = "docxeval.json"
+# What checkpoints carry beside the weights that a task reads: a pooler, a pre-training head, and buffers.
+LEFTOVER = re.compile(r"(^|\.)pooler\.|^(cls\.|lm_head\.|vocab_)|(position_ids|token_type_ids|visual_bbox)$")
 
 
 class Conventions(BaseModel):
@@ -41,7 +44,7 @@ def model_class(architecture: str, task: str) -> Any:
 
 
 def quiet_transformers() -> None:
-    """Loading reports would list what `load` checks anyway."""
+    """Loading reports would list what `load` and `build` check anyway."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
@@ -52,6 +55,7 @@ class Checkpoint:
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, task: str, conventions: Conventions):
         self.model, self.tokenizer, self.conventions = model.eval(), tokenizer, conventions
         config = model.config
+        config.return_dict = True
         self.architecture = ARCHITECTURES[config.model_type](model)
         self.task = TASKS[task]([config.id2label[i] for i in range(config.num_labels)])
         self.typed = getattr(config, "type_vocab_size", 1) > 1 and "token_type_ids" in tokenizer.model_input_names
@@ -75,18 +79,22 @@ class Checkpoint:
             )
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             own = transformers.utils.cached_file(name, CONVENTIONS, _raise_exceptions_for_missing_entries=False)
+            conventions = _conventions(own, tokenizer, config, conventions)
         except InputError:
             raise
         except Exception as error:  # the Hub client, safetensors, pickle and tokenizers each raise their own
             raise InputError(f"Cannot load the model {name}: {error}") from error
         # Only a classifier reads the pooler.
-        missing = sorted(key for key in loaded["missing_keys"] if task == "cls" or ".pooler." not in key)
-        if missing:
-            raise InputError(f"{name} has no weights for {', '.join(missing[:4])}, so they would be random.")
-        _check_tokenizer(name, tokenizer, config)
+        check_missing(name, (key for key in loaded["missing_keys"] if task == "cls" or ".pooler." not in key))
+        if unused := sorted(key for key in loaded["unexpected_keys"] if not LEFTOVER.search(key)):
+            raise InputError(
+                f"{name} has weights that a {type(model).__name__} would leave out ({', '.join(unused[:4])}), "
+                "so the explanation would be of another model."
+            )
+        check_tokenizer(name, tokenizer, config)
         if config.model_type == "layoutlmv3":
             _check_pixels(name)
-        return cls(model, tokenizer, task, Conventions(**read_json(Path(own))) if own else conventions or Conventions())
+        return cls(model, tokenizer, task, conventions)
 
     @classmethod
     def copy_of(cls, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None) -> "Checkpoint":
@@ -95,9 +103,11 @@ class Checkpoint:
         task = _task_of(name, model.config, name)
         if tokenizer is None:
             raise InputError(f"A loaded {name} needs its tokenizer too: pass tokenizer=.")
-        _check_tokenizer(name, tokenizer, model.config)
-        own = Path(model.name_or_path) / CONVENTIONS
-        conventions = Conventions(**read_json(own)) if model.name_or_path and own.is_file() else Conventions()
+        check_tokenizer(name, tokenizer, model.config)
+        folder = Path(model.name_or_path) if model.name_or_path else None
+        if folder and folder.is_dir() and model.config.model_type == "layoutlmv3":
+            _check_pixels(folder)
+        conventions = _conventions(folder and folder / CONVENTIONS, tokenizer, model.config)
         return cls(copy.deepcopy(model).float(), tokenizer, task, conventions)
 
     def save(self, folder: Path) -> None:
@@ -141,6 +151,20 @@ class Checkpoint:
         return [part[: len(window.ids)] for part, window in zip(rows, windows, strict=True)]
 
 
+def _conventions(
+    file: str | Path | None, tokenizer: PreTrainedTokenizerBase, config: Any, given: Conventions | None = None
+) -> Conventions:
+    """The model's own, or those given. With neither, a window ends where the tokenizer would truncate."""
+    if file and Path(file).is_file():
+        return Conventions(**read_json(Path(file)))
+    return given or Conventions(window=min(tokenizer.model_max_length, config.max_position_embeddings))
+
+
+def check_missing(name: str | Path, keys: Iterable[str]) -> None:
+    if missing := sorted(keys):
+        raise InputError(f"{name} has no weights for {', '.join(missing[:4])}, so they would be random.")
+
+
 def _check_pixels(name: str | Path) -> None:
     """Refuse a model whose saved image processor would give it other pixels than `Checkpoint.pixels` does."""
     try:
@@ -152,14 +176,16 @@ def _check_pixels(name: str | Path) -> None:
         raise InputError(f"{name} does not normalise images with mean and deviation 0.5, the only scaling supported.")
 
 
-def _check_tokenizer(name: str | Path, tokenizer: PreTrainedTokenizerBase, config: Any) -> None:
+def check_tokenizer(name: str | Path, tokenizer: PreTrainedTokenizerBase, config: Any) -> None:
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise InputError(f"{name} has a {type(tokenizer).__name__}; only fast tokenizers are supported.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name} has no tokenizer files. Save the model's tokenizer in the same folder.")
     if len(tokenizer) > config.vocab_size:
         raise InputError(f"{name}: the tokenizer has {len(tokenizer)} tokens but the model {config.vocab_size}.")
 
 
-def _task_of(name: str | Path, config: Any, saved_as: str) -> str:
+def check_architecture(name: str | Path, config: Any) -> None:
     if config.model_type not in ARCHITECTURES:
         raise InputError(f"{name} is a {config.model_type} model; these are supported: {', '.join(ARCHITECTURES)}.")
     if getattr(config, "is_decoder", False) or getattr(config, "position_embedding_type", "absolute") != "absolute":
@@ -168,6 +194,10 @@ def _task_of(name: str | Path, config: Any, saved_as: str) -> str:
         config.visual_embed and config.text_embed and config.patch_size == 16
     ):
         raise InputError(f"{name}: LayoutLMv3 is supported with both text and 16-pixel image patches.")
+
+
+def _task_of(name: str | Path, config: Any, saved_as: str) -> str:
+    check_architecture(name, config)
     for task in TASKS.values():
         if saved_as.endswith(task.head):
             if config.num_labels < 2 or config.problem_type not in (None, "single_label_classification"):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import pickle
 import time
 from collections.abc import Sequence
 from itertools import islice
@@ -120,7 +121,7 @@ def fine_tune(
     if progress.exists():
         try:
             saved = torch.load(progress, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, OSError):
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
             log.warning("%s is damaged; training starts again", progress)
         else:
             for name, part in stateful.items():
