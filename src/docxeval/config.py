@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from docxeval.errors import InputError
 from docxeval.files import WORKFLOW
@@ -16,6 +25,7 @@ BoxLevel = Literal["word", "segment"]
 Precision = Literal["auto", "float32", "float16", "bfloat16"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]  # it becomes part of a path
+Names = Annotated[list[Name], Field(min_length=1), AfterValidator(lambda names: list(dict.fromkeys(names)))]
 
 
 class Section(BaseModel):
@@ -119,10 +129,10 @@ class Settings(Section):
     data_dir: Path
     results_dir: Path
     seed: NonNegativeInt
-    datasets: Annotated[list[Name], Field(min_length=1)]
-    models: Annotated[list[Name], Field(min_length=1)]
-    methods: Annotated[list[Name], Field(min_length=1)]
-    metrics: Annotated[list[Name], Field(min_length=1)]
+    datasets: Names
+    models: Names
+    methods: Names
+    metrics: Names
     findings: list[Literal["interactions", "counterfactuals"]]
     window: Annotated[int, Field(ge=16)]
     image_size: Annotated[int, Field(gt=0, multiple_of=16)]

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 from workflow_run import Run
 
 from docxeval.engine.game import Game
@@ -16,11 +17,13 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def run(finished, tmp_path, monkeypatch):
-    """Jobs run in this process get one thread, as the workflow's did, since another count rounds differently."""
+    """Jobs run in this process get one CPU thread, as the workflow's did, since anything else rounds differently."""
     copy, threads = finished.copy(tmp_path / "run"), torch.get_num_threads()
     monkeypatch.chdir(copy.folder)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     torch.set_num_threads(1)
-    yield copy
+    with threadpool_limits(1):
+        yield copy
     torch.set_num_threads(threads)
 
 

@@ -29,6 +29,10 @@ def test_null_and_nested_values_get_their_types():
     assert settings.report.show_documents is False
 
 
+def test_a_name_given_twice_counts_once():
+    assert settings_of("--config", "datasets=[cord,funsd,cord]").datasets == ["cord", "funsd"]
+
+
 def test_config_overrides_a_configfile_and_a_target_names_the_dataset(tmp_path):
     (tmp_path / "my.yaml").write_text("{preset: small, seed: 1, window: 32}")
     settings = settings_of("cord", "--configfile", "my.yaml", "--config", "seed=2")

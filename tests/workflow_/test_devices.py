@@ -52,3 +52,10 @@ def test_a_job_uses_the_visible_gpu_that_it_locked(monkeypatch):
     monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
     with devices.own_device() as first, devices.own_device() as second:
         assert (first, second, chosen) == ("cuda:0", "cuda:1", [0, 1])
+
+
+def test_a_gpu_that_torch_cannot_use_is_pointed_out(monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(devices, "has_gpu", lambda: True)
+    with devices.own_device() as device:
+        assert device == "cpu" and "cannot use" in caplog.text

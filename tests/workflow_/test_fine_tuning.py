@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import tiny
 import torch
 from safetensors.torch import load_file
 from workflow_run import DATASET, MODEL, WORK, plan
@@ -61,10 +62,11 @@ def test_progress_of_another_recipe_is_not_resumed(run, interrupt):
     assert taken() == STEPS
 
 
-def test_damaged_progress_is_not_resumed(run, interrupt):
+@pytest.mark.parametrize("damage", [lambda whole: whole[:999], lambda whole: b"\xff" * 999], ids=["cut", "overwritten"])
+def test_damaged_progress_is_not_resumed(run, interrupt, damage):
     taken = interrupt(4)
     (progress,) = (WORK / "progress").iterdir()
-    progress.write_bytes(progress.read_bytes()[:999])
+    progress.write_bytes(damage(progress.read_bytes()))
     fine_tune()
     assert taken() == STEPS
 
@@ -105,6 +107,25 @@ def test_replacing_a_users_weights_is_noticed(run, own):
     weights = Path("mine/model.safetensors")
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     assert "finetune" in dict(run.planned(WORK / "finetuned"))
+
+
+@pytest.mark.parametrize("source", ["checkpoint", "text_weights"])
+def test_starting_weights_in_a_folder_are_inputs_too(own, source):
+    mine = plan(model_settings={"mine": {"architecture": "bert", source: "mine"}})
+    assert mine.supplied_files(DATASET, "mine") == [Path("mine/model.safetensors")]
+    assert mine.supplied_files(DATASET, "bert") == []
+
+
+def test_a_model_for_another_image_size_is_refused(run):
+    tiny.checkpoint("layoutlmv3").save(Path("start"))
+    mine = plan(model_settings={"mine": {"architecture": "layoutlmv3", "checkpoint": "start"}})
+    with pytest.raises(InputError, match="image_size=32"):
+        finetune.run(**mine.fine_tuning(DATASET, "mine"))
+
+
+def test_a_window_longer_than_the_models_is_pointed_out(own, caplog):
+    fine_tune(window=600, **own)
+    assert "windows of 512 tokens, not 600" in caplog.text
 
 
 def test_a_users_checkpoint_with_other_labels_is_refused(run, own):

@@ -17,6 +17,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from docxeval.files import WORKFLOW
+from docxeval.stages.plan import has_gpu
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,10 @@ def first_free(names: Sequence[str]) -> Iterator[int]:
 def own_device() -> Iterator[str]:
     """One of the visible GPUs, known to other jobs by its UUID, or else the CPU."""
     if not torch.cuda.is_available():
+        if has_gpu():
+            log.warning(
+                "this machine has a GPU that torch %s cannot use, so this job runs on the CPU", torch.__version__
+            )
         yield "cpu"
         return
     with first_free([str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())]) as index:

@@ -21,15 +21,13 @@ from docxeval.stages.plan import VERSIONS, Setting
 log = logging.getLogger(__name__)
 
 
-def _supplied(name: str, data: Prepared, conventions: Conventions, image_size: int) -> Checkpoint:
+def _supplied(name: str, data: Prepared, conventions: Conventions) -> Checkpoint:
     checkpoint = Checkpoint.load(name, conventions)
     if checkpoint.task.name != data.summary["task"]:
         raise InputError(f"{name} has a {checkpoint.task.name} head, but the dataset's task is {data.summary['task']}.")
     own, wanted = checkpoint.task.labels, data.summary["labels"]
     if unknown := [label for label in wanted if label not in own and not label.startswith("I-")]:
         raise InputError(f"{name} lacks the labels {unknown}. Rename its labels {own} in config.json's id2label.")
-    if getattr(checkpoint.model.config, "input_size", image_size) != image_size:
-        raise InputError(f"{name} needs the setting image_size={checkpoint.model.config.input_size}.")
     return checkpoint
 
 
@@ -54,10 +52,14 @@ def run(
     conventions = Conventions(box_level=box_level, window=window, image_mean=data.summary["image_mean"])
     torch.manual_seed(seed)
     if isinstance(source, str):
-        checkpoint, name, revision = _supplied(source, data, conventions, image_size), source, None
+        checkpoint, name, revision = _supplied(source, data, conventions), source, None
     else:
         checkpoint = build(source, data.summary["task"], data.summary["labels"], conventions, image_size, train)
         name, revision = source.checkpoint or source.text_weights or "", source.revision
+    if (side := getattr(checkpoint.model.config, "input_size", image_size)) != image_size:
+        raise InputError(f"{setting.model} needs the setting image_size={side}.")
+    if checkpoint.windower.size != window:
+        log.warning("%s reads windows of %d tokens, not %d", setting.model, checkpoint.windower.size, window)
 
     # Progress counts only for the same recipe on the same prepared data.
     prepared_at = (setting.data / "summary.json").stat().st_mtime_ns

@@ -155,8 +155,9 @@ class Plan:
         return Setting(root=self.settings.root, dataset=dataset, model=model)
 
     def supplied_files(self, dataset: str, model: str) -> list[Path]:
-        """The weights of a user's own fine-tuned folder, so that replacing them is noticed."""
-        folder = self.settings.model_settings[model].finetuned.get(dataset)
+        """The weights in a folder of the user's that a model starts from, so that replacing them is noticed."""
+        own = self.settings.model_settings[model]
+        folder = own.finetuned.get(dataset) or own.checkpoint or own.text_weights
         return sorted(path for kind in ("*.safetensors", "*.bin") for path in Path(folder).glob(kind)) if folder else []
 
     def fine_tuning(self, dataset: str, model: str) -> dict[str, Any]:
