@@ -10,6 +10,9 @@ from docxeval.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
+Words = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own OCR of one document.")]
+Lang = Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")]
+
 
 @app.callback()
 def docxeval() -> None:
@@ -20,8 +23,8 @@ def docxeval() -> None:
 def inspect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="PDFs, images or folders.", readable=False)],
     format: Annotated[str | None, typer.Option(metavar="NAME", help="Read PATH as a dataset, such as funsd.")] = None,
-    words: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own OCR of one document.")] = None,
-    lang: Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")] = "eng",
+    words: Words = None,
+    lang: Lang = "eng",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line per page or question.")] = False,
 ) -> None:
     """Show the words and boxes that a model would be given.
@@ -118,8 +121,6 @@ def report(
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A fine-tuned model's folder or Hub name.")]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="PDFs, images or folders.", readable=False)]
-Words = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own OCR of one document.")]
-Lang = Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")]
 Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask a question-answering model.")]
 Pages = Annotated[list[int] | None, typer.Option("--page", metavar="N", help="Only this page, from 1. Repeatable.")]
 LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a model whose probabilities saturate.")]

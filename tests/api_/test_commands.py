@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import docxeval
 from docxeval.api import explaining
+from docxeval.api.entries import LEAST_GAIN
 from docxeval.cli import app
 from docxeval.errors import InputError
 from docxeval.reporting import templates
@@ -92,7 +93,11 @@ def test_the_page_shows_the_prediction_its_check_and_hostile_words_as_text(saved
     (target,) = result.pages[0]["targets"]
     tab.goto(result.save(tmp_path).as_uri())
     tab.wait_for_selector("[data-showing]")
-    assert f"predicts {target['predicted']}, and rates TOTAL for “{hostile}”" in tab.inner_text(".headline")
-    assert ("better than random order" in tab.inner_text(".panels")) == (target["deletion"]["gain"] < 0.01)
+    assert f"predicts TOTAL (though it prefers {target['predicted']}) for “{hostile}”" in tab.inner_text(".headline")
+    assert ("better than random order" in tab.inner_text(".panels")) == (target["deletion"]["gain"] < LEAST_GAIN)
     assert tab.locator("table.bias td").count() == 7
     assert tab.locator("rect.unseen").count() == len(page.words) - 1 - result.pages[0]["windows"][0]["words"][1] > 0
+
+
+def test_the_viewer_and_the_verdict_have_one_threshold():
+    assert f"gain >= {LEAST_GAIN}\n" in (templates.FOLDER / "viewer/panels/2-curve.js").read_text()

@@ -34,6 +34,14 @@ def test_a_stored_explanation_scores_as_its_method_does(saved, page, tmp_path, a
     assert not result.scores.duplicated(["method", "document", "target", "metric"]).any()
 
 
+def test_scores_made_with_other_boxes_are_pointed_out(saved, page, caplog):
+    stored = {"stored": docxeval.explain(saved("lilt", "cls"), page, "random", box_level="segment")}
+    docxeval.evaluate(saved("lilt", "cls"), page, attributions=stored, metrics=["spar"], box_level="segment")
+    assert "another" not in caplog.text
+    docxeval.evaluate(saved("lilt", "cls"), page, attributions=stored, metrics=["spar"])
+    assert "another box_level." in caplog.text
+
+
 @pytest.fixture
 def foreign(page, tmp_path):
     """Write the least that another tool must."""

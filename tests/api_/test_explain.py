@@ -81,8 +81,14 @@ def test_options_pick_words_fields_and_labels(saved, page):
     rivals = [targets(word=2, label=tag)[0] for tag in tiny.LABELS["ser"]]
     assert sum(t["probability"] for t in rivals) == pytest.approx(1)
     assert ["predicted" in t for t in rivals].count(False) == 1
+    assert {t.get("predicted", t["label"]) for t in rivals} == {max(rivals, key=lambda t: t["probability"])["label"]}
     (other,) = targets(saved(task="qa"), question="who", label=" ".join(page.words[1:3]).upper())
     assert other["words"] == [1, 2]
+
+
+def test_a_word_that_is_on_no_page_is_named(saved, page, caplog):
+    assert len(docxeval.explain(saved(), page, "random", word=["Total", "Totl", 0, 999]).targets) == 2
+    assert "['Totl', 999]" in caplog.text
 
 
 def test_the_check_tells_a_sound_explanation_from_its_reverse(saved, page, tmp_path):

@@ -95,8 +95,8 @@ class Reading:
         """What the model predicts in a target's place; None where that is the target itself."""
         if self.task.name == "ser":
             tags = [self.prediction[word] for word in decision.words]
-            same = all(decision.label in (tag, field_name(tag)) for tag in tags)
-            return None if same else field_name(tags[0])
+            other = next((tag for tag in tags if decision.label not in (tag, field_name(tag))), None)
+            return field_name(other) if other and decision.label not in self.task.labels else other
         said = " ".join(self.document.words[word] for word in decision.words) if decision.words else decision.label
         return None if said == self.prediction else self.prediction
 

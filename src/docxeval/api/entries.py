@@ -81,7 +81,7 @@ def _curves(targets: Sequence[Entry], name: str) -> np.ndarray:
 def _title(target: Entry) -> str:
     """What follows "The model predicts" in the viewer."""
     label: str = target["label"]
-    return f"{target['predicted']}, and rates {label}" if "predicted" in target else label
+    return f"{label} (though it prefers {target['predicted']})" if "predicted" in target else label
 
 
 def check_entry(entry: Entry) -> None:

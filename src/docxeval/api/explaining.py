@@ -1,5 +1,6 @@
 """Explain each page's predictions, and check each explanation against random order."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -29,6 +30,8 @@ from docxeval.findings import FINDINGS
 from docxeval.plugins import MethodSpec, resolve_method
 from docxeval.probes import curves
 from docxeval.reporting import names
+
+log = logging.getLogger(__name__)
 
 DEFAULT_METHOD = "lime"  # the most faithful for its time; docs/explain.md has the measurements
 CURVE_STEPS = 8  # the check costs a pass per step and target
@@ -96,15 +99,21 @@ class Job:
 
     def __iter__(self) -> Iterator[tuple[Entry, bytes | None]]:
         """Each page's entry and scan."""
+        absent = list(self.choice.words)
         with tqdm(self.sources, total=self.sources.count(), unit="page", disable=not self.progress) as self.bar:
             for origin, document in self.bar:
                 entry = origin | self._page(Reading(self.network, document, self.choice.question))
                 weak = sum(target["deletion"]["gain"] < LEAST_GAIN for target in entry["targets"])
                 self.counts.update(pages=1, targets=len(entry["targets"]), weak=weak, unseen=len(entry["unseen"]))
+                explained = {word for target in entry["targets"] for word in target["words"]}
+                found = {*explained, *(document.words[word] for word in explained)}
+                absent = [word for word in absent if word not in found]
                 yield entry, scan_of(document)
         asked_answer = self.choice.label is not None and self.model["task"] == "qa"
         if not self.counts["targets"] and (self.choice.words or asked_answer):
             raise InputError(f"No page has the words {list(self.choice.words) or self.choice.label!r}.")
+        if absent:
+            log.warning("docxeval: No page has the words %s, so they are not explained.", absent)
 
     def summary(self) -> str:
         targets, weak, unseen = (self.counts[name] for name in ("targets", "weak", "unseen"))

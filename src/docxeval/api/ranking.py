@@ -127,6 +127,8 @@ def evaluate(
     sources = Sources(files, words, boxes, lang, pages)
     network, facts = open_model(model, tokenizer, box_level, device)
     Choice(question).check(network.checkpoint.task)
+    for each in supplied.values():
+        each.check(facts)
     # Projecting on noise is costly, and serves infid and users' own metrics alone.
     draws = values.probes.infidelity_draws if "infid" in chosen or values.metric_files else 0
     explainer = Explainer(network, values.seed, values.max_targets, draws, values.probes.infidelity_deviation)

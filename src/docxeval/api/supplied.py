@@ -27,7 +27,14 @@ class Supplied:
         explanation = source if isinstance(source, Explanation) else Explanation.load(source)
         if explanation.settings.get("log_odds", log_odds) != log_odds:
             raise InputError(f"{self.name} was made {'without' if log_odds else 'with'} --log-odds. Score it likewise.")
-        self.pages = explanation.pages
+        self.pages, self.model = explanation.pages, explanation.model
+
+    def check(self, model: dict[str, Any]) -> None:
+        """Warn of scores that record another model than the one that judges them."""
+        if changed := [
+            key for key in ("sha256", "window", "box_level") if self.model.get(key, model[key]) != model[key]
+        ]:
+            log.warning("docxeval: %s explains a model with another %s.", self.name, " and ".join(changed))
 
     def _page(self, reading: Reading, origin: dict[str, Any]) -> dict[str, Any]:
         document = reading.document
