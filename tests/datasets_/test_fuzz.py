@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.loading import complete
-from docxeval.documents.datasets.pages import open_page
+from docxeval.documents.images import open_page
 from docxeval.errors import InputError
 
 ODD = [None, "", " ", "\0", "\ud800", "x" * 300, "../..", 0, -1, 1e-320, 1e308, 10**400, float("nan"), [], [[]], {}]

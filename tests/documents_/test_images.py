@@ -1,12 +1,22 @@
+import json
+import warnings
+
 import needs
 import numpy as np
 import pytest
 from PIL import Image, ImageOps, TiffImagePlugin
 
-from docxeval.documents.images import open_frames
+from docxeval.documents.document import Document
 from docxeval.documents.ocr import recognise
 from docxeval.documents.pages import read_pages
 from docxeval.errors import InputError
+
+
+def pictures(path, count=1):
+    """Each page's image, through the reader and without OCR."""
+    words = path.with_name("words.json")
+    words.write_text(json.dumps([{"words": [], "boxes": []}] * count))
+    return [page.image for page in read_pages(path, words)]
 
 
 def deep(scan, white, dtype):
@@ -38,9 +48,37 @@ SAVED = {
 def test_an_image_is_read_as_it_is_displayed(tmp_path, scan, name):
     image, options = SAVED[name](scan)
     image.save(tmp_path / name, **options)
-    [frame] = open_frames(tmp_path / name)
+    [frame] = pictures(tmp_path / name)
     assert (frame.mode, frame.size) == ("RGB", scan.size)
     assert np.abs(np.asarray(frame.convert("L"), float) - np.asarray(scan)).mean() < (5 if "fax" in name else 1.5)
+    for source in tmp_path / name, (tmp_path / name).read_bytes():
+        assert Document("a", [], [], image=source).picture().tobytes() == frame.tobytes()
+
+
+def test_an_image_in_memory_is_put_on_white_and_not_changed():
+    clear = Image.new("RGBA", (4, 4))
+    assert Document("a", [], [], image=clear).picture().getpixel((0, 0)) == (255, 255, 255)
+    opaque = clear.convert("RGB")
+    assert Document("a", [], [], image=opaque).picture() is not opaque
+
+
+def test_each_tiff_page_has_its_own_resolution(tmp_path):
+    no_unit = [{"resolution_unit": 1, "x_resolution": 200, "y_resolution": down} for down in (200, 50)]
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+        for options in {"dpi": (200, 100)}, *no_unit, {}:
+            Image.new("L", (40, 20)).save(file, "TIFF", **options)
+            file.newFrame()
+    assert [page.height for page in pictures(tmp_path / "a.tif", 4)] == [40, 20, 80, 20]
+
+
+def test_a_warning_from_another_thread_does_not_condemn_a_tiff(tmp_path, monkeypatch):
+    def open_beside_a_damaged_file(*args, open=Image.open, **options):
+        warnings.warn("Corrupt EXIF data.", stacklevel=1)
+        return open(*args, **options)
+
+    Image.new("L", (8, 8)).save(tmp_path / "a.tif")
+    monkeypatch.setattr(Image, "open", open_beside_a_damaged_file)
+    assert len(pictures(tmp_path / "a.tif")) == 1
 
 
 def test_tiff_frames_are_pages_but_thumbnails_are_not(tmp_path):
@@ -48,7 +86,7 @@ def test_tiff_frames_are_pages_but_thumbnails_are_not(tmp_path):
         for side, thumbnail in [(40, 0), (8, 1), (50, 0)]:
             Image.new("L", (side, side), side).save(file, "TIFF", tiffinfo={254: thumbnail})
             file.newFrame()
-    frames = list(open_frames(tmp_path / "a.tif"))
+    frames = pictures(tmp_path / "a.tif", 2)
     assert [(frame.width, frame.getpixel((0, 0))[0]) for frame in frames] == [(40, 40), (50, 50)]
 
 
@@ -59,8 +97,8 @@ def test_a_tiff_that_was_cut_short_loses_no_page_quietly(tmp_path, compression):
     whole = path.read_bytes()
     for end in range(1, len(whole.rstrip(b"\0")), 3):
         path.write_bytes(whole[:end])
-        with pytest.raises(InputError, match=r"a\.tif"):
-            list(open_frames(path))
+        with pytest.raises(InputError, match=r"a\.tif (is|cannot)"):
+            pictures(path, 3)
 
 
 def test_ocr_gives_words_boxes_and_lines(scan):

@@ -1,10 +1,10 @@
 """A page, as every reader gives it and every model takes it."""
 
 from dataclasses import dataclass
-from io import BytesIO
-from pathlib import Path
 
 from PIL import Image
+
+from docxeval.documents.images import Source, open_page
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom; ordered, 0..1000, on the page as displayed
 
@@ -17,7 +17,7 @@ class Document:
     words: list[str]
     boxes: list[Box]
     segments: list[int] | None = None  # per word, the number of the line or entity that the source puts it in
-    image: Path | bytes | Image.Image | None = None
+    image: Source | None = None
     split: str | None = None  # train, validation or test
     label: str | None = None
     tags: list[str] | None = None  # per word: O, B-NAME or I-NAME
@@ -30,9 +30,7 @@ class Document:
         """The page in RGB, as displayed."""
         if self.image is None:
             raise ValueError(f"{self.id} has no image")
-        if isinstance(self.image, Image.Image):
-            return self.image.convert("RGB")
-        return Image.open(BytesIO(self.image) if isinstance(self.image, bytes) else self.image).convert("RGB")
+        return open_page(self.image)[0]
 
     def thumbnail(self, size: int) -> Image.Image:
         """The square image that a model sees, resampled as LayoutLMv3's image processor does."""

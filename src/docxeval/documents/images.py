@@ -1,14 +1,15 @@
 """The pages of an image file, in RGB and as a viewer shows them."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
 
 from docxeval.documents import limits
 from docxeval.errors import InputError
@@ -16,20 +17,24 @@ from docxeval.errors import InputError
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")  # not EPS, which runs a program
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".pbm", ".pgm", ".ppm"}
 
+Source = Path | bytes | Image.Image
+
 
 class ImageFile:
     """An open image file whose pages are decoded one at a time."""
 
-    def __init__(self, path: Path) -> None:
-        limits.check_file(path)
-        self.path = path
-        with ExitStack() as stack, self._decoding() as complaints:
+    def __init__(self, source: Path | bytes) -> None:
+        if not isinstance(source, bytes):
+            limits.check_file(source := Path(source))
+        self.name = "its image" if isinstance(source, bytes) else str(source)
+        with ExitStack() as stack, self._decoding():
             # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
-            self._image = Image.open(stack.enter_context(path.open("rb")), formats=FORMATS)
+            file = BytesIO(source) if isinstance(source, bytes) else stack.enter_context(source.open("rb"))
+            self._image = Image.open(file, formats=FORMATS)
             self._frames = self._page_frames()
             # Pillow only warns of a TIFF directory that was cut short, and takes its page for the last.
-            if self._image.format == "TIFF" and any(re.match("Corrupt|Trunc", str(c.message)) for c in complaints):
-                raise InputError(f"{path} is truncated. Copy or download it again.")
+            if isinstance(self._image, TiffImageFile) and self._image.tag_v2.next:
+                raise InputError(f"{self.name} is damaged or truncated. Copy or download it again.")
             self._files = stack.pop_all()
 
     def __len__(self) -> int:
@@ -42,8 +47,11 @@ class ImageFile:
         """A page, and its upright size in stored pixels, which differs from the page's own only for a fax."""
         with self._decoding():
             self._image.seek(self._frames[index])
+            tags = self._image.getexif()
             across, down = self._image.info.get("dpi", (0, 0))
-            if self._image.getexif().get(Tag.Orientation) in (5, 6, 7, 8):
+            if self._image.format == "TIFF":  # where a page gives no unit, `dpi` is still that of an earlier page
+                across, down = tags.get(Tag.XResolution, 0), tags.get(Tag.YResolution, 0)
+            if tags.get(Tag.Orientation) in (5, 6, 7, 8):
                 across, down = down, across
             self._image.load()
             page = to_rgb(ImageOps.exif_transpose(self._image), self._white_is_zero())
@@ -54,8 +62,8 @@ class ImageFile:
         frames = [self._image] if self._image.format == "MPO" else ImageSequence.Iterator(self._image)
         pages = []
         for number, frame in enumerate(frames):
-            limits.check_pages(self.path, number + 1)
-            limits.check_pixels(self.path, *frame.size)
+            limits.check_pages(self.name, number + 1)
+            limits.check_pixels(self.name, *frame.size)
             thumbnail = frame.format == "TIFF" and frame.getexif().get(Tag.NewSubfileType, 0) & 1
             if not thumbnail:
                 pages.append(number)
@@ -70,26 +78,24 @@ class ImageFile:
             return page
         finest = max(across, down)
         size = round(page.width * finest / across), round(page.height * finest / down)
-        limits.check_pixels(self.path, *size)
-        stretched = page.resize(size, Image.Resampling.BILINEAR)
-        stretched.info["dpi"] = finest, finest
-        return stretched
+        limits.check_pixels(self.name, *size)
+        return page.resize(size, Image.Resampling.BILINEAR)
 
     @contextmanager
-    def _decoding(self) -> Iterator[list[warnings.WarningMessage]]:
+    def _decoding(self) -> Iterator[None]:
         try:
-            with warnings.catch_warnings(record=True, action="always") as complaints:
-                yield complaints
+            with warnings.catch_warnings(action="ignore"):
+                yield
         except InputError:
             raise
         except Image.DecompressionBombError:  # Pillow's own limit, a little above ours
-            limits.check_pixels(self.path, limits.MAX_PIXELS + 1, 1)
+            limits.check_pixels(self.name, limits.MAX_PIXELS + 1, 1)
         except UnidentifiedImageError:
             raise InputError(
-                f"{self.path} is damaged, or is not a PDF or an image in a known format ({', '.join(FORMATS)})."
+                f"{self.name} is damaged, or is not a PDF or an image in a known format ({', '.join(FORMATS)})."
             ) from None
         except Exception as error:  # Pillow's decoders raise a dozen types on damaged data
-            raise InputError(f"{self.path} cannot be read as an image: {error}") from error
+            raise InputError(f"{self.name} cannot be read as an image: {error}") from error
 
 
 def to_rgb(image: Image.Image, white_is_zero: bool) -> Image.Image:
@@ -99,20 +105,29 @@ def to_rgb(image: Image.Image, white_is_zero: bool) -> Image.Image:
         peak = samples.max()
         samples *= 255 / next((white for white in (1, 255, 4095, 65535) if peak <= white), peak)
         grey = samples.clip(0, 255, out=samples).round(out=samples).astype(np.uint8)
-        shallow = Image.fromarray(255 - grey if white_is_zero else grey)
-        shallow.info["dpi"] = image.info.get("dpi", (0, 0))
-        return shallow.convert("RGB")
+        return Image.fromarray(255 - grey if white_is_zero else grey).convert("RGB")
     if image.has_transparency_data:
         paper = Image.new("RGB", image.size, "white")
-        paper.info["dpi"] = image.info.get("dpi", (0, 0))
         ink = image.convert("RGBA")
         paper.paste(ink, mask=ink)
         return paper
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def open_frames(path: Path | str) -> Iterator[Image.Image]:
-    """Each page of an image file."""
-    with closing(ImageFile(Path(path))) as file:
-        for index in range(len(file)):
-            yield file.frame(index)[0]
+def open_page(image: Source) -> tuple[Image.Image, tuple[int, int]]:
+    """A one-page image in RGB as displayed, and the size that boxes in pixels refer to."""
+    if isinstance(image, Image.Image):
+        return to_rgb(image.copy(), white_is_zero=False), image.size
+    try:
+        with closing(ImageFile(image)) as file:
+            if len(file) > 1:
+                raise InputError(f"{file.name} has {len(file)} pages, and only one is allowed here. Split it.")
+            return file.frame(0)
+    except InputError as error:
+        if isinstance(image, bytes):  # they have no name, so the caller must say whose they are
+            raise ValueError(str(error)) from error
+        raise
+
+
+def page_size(image: Source) -> tuple[int, int]:
+    return open_page(image)[1]

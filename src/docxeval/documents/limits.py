@@ -1,4 +1,4 @@
-"""How large a document may be. Each limit is checked before the work that it bounds."""
+"""How large a document may be. Each limit is checked as soon as its count is known."""
 
 from pathlib import Path
 
@@ -18,8 +18,8 @@ def check_limit(subject: object, count: int, limit: int, unit: str, advice: str)
         raise InputError(f"{subject} is too large: it has more than {limit:,} {unit}. {advice}")
 
 
-def check_pages(path: Path, count: int) -> None:
-    check_limit(path, count, MAX_PAGES, "pages", "Split the file.")
+def check_pages(subject: object, count: int) -> None:
+    check_limit(subject, count, MAX_PAGES, "pages", "Split the file.")
 
 
 def check_pixels(subject: object, width: int, height: int) -> None:

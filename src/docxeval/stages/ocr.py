@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from docxeval.documents.datasets.entry import reading
 from docxeval.documents.datasets.ocr_store import OcrStore
-from docxeval.documents.datasets.pages import open_page
 from docxeval.documents.datasets.selection import Selection
+from docxeval.documents.images import open_page
 from docxeval.documents.ocr import recognise
 from docxeval.errors import InputError
 from docxeval.files import write_json

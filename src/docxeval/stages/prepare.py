@@ -2,21 +2,18 @@
 
 import logging
 from bisect import insort
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from PIL import Image
 from tqdm import tqdm
 
 from docxeval.documents.datasets.entry import SPLITS, Entry, reading
 from docxeval.documents.datasets.formats import FORMATS
 from docxeval.documents.datasets.loading import complete, side_by_side
 from docxeval.documents.datasets.ocr_store import OcrStore
-from docxeval.documents.datasets.pages import open_page
 from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.datasets.splits import rank
 from docxeval.documents.datasets.tally import Tally
@@ -45,7 +42,7 @@ def run(folder: Path, selection: Selection, image_size: int, ocr: OcrStore) -> N
             if getattr(document, name) is None:
                 raise InputError(f"{entry.source} has no {name}, which the task {selection.task} needs.")
         with reading(entry.source):
-            thumbnail = replace(document, image=picture(document)).thumbnail(image_size)
+            thumbnail = document.thumbnail(image_size)
         png = BytesIO()
         thumbnail.save(png, "PNG")
         return document, png.getvalue(), np.asarray(thumbnail).mean((0, 1)) / 255, blank_words
@@ -77,14 +74,8 @@ def run(folder: Path, selection: Selection, image_size: int, ocr: OcrStore) -> N
     log.info("%s: %s", folder.name, " ".join([f"{summary['documents']}.", *summary["notes"]]))
 
 
-def picture(document: Document) -> Image.Image:
-    if document.image is None:
-        raise InputError(f"{document.id} has no image.")
-    return open_page(document.image)[0]
-
-
 def write_scan(document: Document, path: Path) -> None:
-    page = picture(document)
+    page = document.picture()
     page.thumbnail((SCAN_SIDE, SCAN_SIDE))
     path.parent.mkdir(exist_ok=True)
     page.save(path)

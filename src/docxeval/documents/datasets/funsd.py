@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from docxeval.documents.datasets.entry import Entry, Rectangle, box_around, from_segments, parse, visible
-from docxeval.documents.datasets.pages import page_size
 from docxeval.documents.document import Document
+from docxeval.documents.images import page_size
 
 LABELS = ("HEADER", "QUESTION", "ANSWER")
 

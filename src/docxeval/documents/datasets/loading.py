@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from docxeval.documents.datasets.entry import Entry, reading
 from docxeval.documents.datasets.matching import find_answer
-from docxeval.documents.datasets.pages import Source, open_page
 from docxeval.documents.document import Box, Document
+from docxeval.documents.images import Source, open_page
 from docxeval.documents.ocr import recognise
 from docxeval.errors import InputError
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from docxeval.config import Section
 from docxeval.documents.datasets.loading import Words
-from docxeval.documents.datasets.pages import Source, open_page
 from docxeval.documents.datasets.splits import rank
+from docxeval.documents.images import Source, open_page
 from docxeval.errors import InputError
 
 

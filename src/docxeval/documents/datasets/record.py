@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
 from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, Rectangle, box_around
-from docxeval.documents.datasets.pages import page_size
 from docxeval.documents.document import Document
+from docxeval.documents.images import page_size
 
 Tag = Annotated[str, Field(pattern=r"^(O|[BI]-.+)$")]
 TAGS = ("tags", "ner_tags", "labels")
@@ -55,8 +55,9 @@ class Record(BaseModel):
         size = page_size(image) if self.box_units == "pixels" else (side, side)
         if self.box_units == "1000" and self.boxes and 0 < max(map(max, self.boxes)) <= 1:
             raise ValueError("its boxes run from 0 to 1. Set box_units to fraction.")
+        margin = BOX_MARGIN if "box_units" in self.model_fields_set else 1  # pixels must not pass for the default
         for box in self.boxes:
-            if max(box[0::2]) > BOX_MARGIN * size[0] or max(box[1::2]) > BOX_MARGIN * size[1]:
+            if max(box[0::2]) > margin * size[0] or max(box[1::2]) > margin * size[1]:
                 raise ValueError(f"the box {box} is off a page of {size[0]} x {size[1]}. Is box_units right?")
         given: dict[str, Any] = self.model_dump(include={"segments", "label", "tags", "question", "answers"})
         return Document(id, self.words or [], [box_around(box, size) for box in self.boxes], image=image, **given)

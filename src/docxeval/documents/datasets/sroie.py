@@ -21,8 +21,8 @@ from docxeval.documents.datasets.entry import (
     visible,
 )
 from docxeval.documents.datasets.matching import Span, best_spans
-from docxeval.documents.datasets.pages import page_size
 from docxeval.documents.document import Document
+from docxeval.documents.images import page_size
 
 # The share of a field's characters that may differ. A number that differs in one digit is another number.
 TOLERANCES = {"company": 0.25, "address": 0.25, "date": 0.0, "total": 0.0}
