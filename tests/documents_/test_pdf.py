@@ -76,10 +76,25 @@ def test_filled_in_fields_are_words(read):
     assert page.image.width / page.image.height == pytest.approx(500 / 900, abs=0.01)
 
 
-def test_a_typed_note_is_read(read):
-    note = "<</Type/Annot/Subtype/FreeText/F 4/Rect[50 100 150 120]/AP<</N 6 0 R>>>>"
+@pytest.mark.parametrize(
+    ("flags", "shown"), [(4, ["Paid"]), (2, []), (36, [])], ids=["shown", "hidden", "only printed"]
+)
+def test_a_typed_note_is_read_if_it_is_displayed(read, flags, shown):
+    note = f"<</Type/Annot/Subtype/FreeText/F {flags}/Rect[50 100 150 120]/AP<</N 6 0 R>>>>"
     look = stream(text("Paid", 2, 5).encode(), "/Subtype/Form/BBox[0 0 100 20]/Resources<</Font<</F 3 0 R>>>>")
-    assert read(["Total"], page_keys="/Annots[5 0 R]", objects=[note, look]).words == ["Total", "Paid"]
+    assert read(["Total"], page_keys="/Annots[5 0 R]", objects=[note, look]).words == ["Total", *shown]
+
+
+def test_a_note_that_cannot_be_drawn_is_reported(read, caplog):
+    note = "<</Type/Annot/Subtype/FreeText/F 4/Rect[50 100 150 120]/Contents(Paid)>>"
+    assert read(["Total"], page_keys="/Annots[5 0 R null]", objects=[note]).words == ["Total"]
+    assert "a.pdf, page 1: A typed note" in caplog.text
+
+
+def test_a_dynamic_form_is_not_read_as_its_placeholder(read):
+    form = "/NeedsRendering true/AcroForm<</Fields[]/XFA 5 0 R>>"
+    with pytest.raises(InputError, match=r"a\.pdf is a dynamic XFA form"):
+        read(["Please wait..."], catalog_keys=form, objects=[stream(b"<xdp/>")])
 
 
 @pytest.mark.parametrize("stamp", [[], ["COPY", "0042"]])
@@ -89,6 +104,16 @@ def test_a_scan_gets_ocr_and_keeps_its_stamp_once(read, scan, stamp):
     assert page.words[0] == "Invoice"
     assert page.words[page.words.index("84.20") + 1 :] == stamp
     assert len(set(page.segments)) == 4 + bool(stamp)
+
+
+def test_a_scan_with_a_long_footer_gets_ocr(read, scan):
+    needs.program("tesseract")
+    page = read(text("note " * 30, 10, 10, 3) + text("note " * 30, 10, 5, 3), size=(324, 144), scan=scan)
+    assert (page.words[0], page.words[-60:]) == ("Invoice", ["note"] * 60)
+
+
+def test_a_page_of_text_on_a_backdrop_needs_no_ocr(read, scan, no_ocr):
+    assert len(read(["plain printed words " * 4] * 30, scan=scan).words) == 360
 
 
 def test_a_scanners_own_ocr_is_used(read, scan, no_ocr):

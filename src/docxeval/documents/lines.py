@@ -1,6 +1,7 @@
 """Lines and reading order, for sources that give only words and boxes."""
 
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from statistics import median
 
@@ -47,7 +48,9 @@ def reading_order(words: Sequence[str], rects: Sequence[Rect]) -> list[list[int]
     while start < len(rows):
         end, columns = _shared_columns(rows, start, rects)
         block = [line for row in rows[start:end] for line in row]
-        by_column = [[line for line in block if left <= rects[line[0]][0] <= right] for left, right in columns]
+        by_column: list[list[list[int]]] = [[] for _ in columns]
+        for line in block:
+            by_column[bisect_right(columns, rects[line[0]][0], key=lambda column: column[0]) - 1].append(line)
         prose = end - start >= PROSE_ROWS and all(median(map(len, column)) >= PROSE_WORDS for column in by_column)
         lines += [line for column in by_column for line in column] if prose else block
         start = end

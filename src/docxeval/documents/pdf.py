@@ -1,24 +1,26 @@
 """The pages of a PDF: their images, and their words from the text layer, from OCR or from both."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from PIL import Image
 
 from docxeval.documents import limits
 from docxeval.documents.document import Box
-from docxeval.documents.lines import gap
 from docxeval.documents.ocr import recognise
 from docxeval.documents.text_layer import read_text
 from docxeval.errors import InputError
 
+log = logging.getLogger(__name__)
+
 VIEW_DPI, OCR_DPI = 150, 300
 MAX_RENDERED = 20_000_000  # pixels; a photo wrapped in a PDF often claims to be a metre wide
 HELD_BYTES = 4_000_000  # PDFium keeps every stream that it has read, until the file is closed
-STAMP_WORDS = 50  # a scan may carry this many words as text: a page number, a Bates stamp, a signature line
 
 
 def is_pdf(path: Path) -> bool:
@@ -39,6 +41,9 @@ class PdfFile:
         path, self._loaded = self._path, 0
         try:
             self._pdf = pdfium.PdfDocument(path.absolute())
+            if self._pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:  # its pages only ask for another viewer
+                self.close()
+                raise InputError(f"{path} is a dynamic XFA form. Print it to a new PDF from Adobe Reader.")
             self._pdf.init_forms()
         except pdfium.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
@@ -69,7 +74,8 @@ class PdfFile:
         if not scanned:
             return image, words, boxes, lines
         # The text layer's words are exact, so they replace what OCR read in the same place, and follow the rest.
-        seen = [word for word in zip(*recognise(image, lang), strict=True) if not _covered(word[1], boxes)]
+        exact = np.array(boxes).reshape(-1, 4)
+        seen = [word for word in zip(*recognise(image, lang), strict=True) if not _covered(word[1], exact)]
         first = max((line + 1 for _, _, line in seen), default=0)
         return (
             image,
@@ -89,7 +95,7 @@ class PdfFile:
                 if raw.FPDFPage_GetAnnotCount(page) <= 0:
                     yield page
                     return
-                _flatten(page)
+                _flatten(page, f"{self._path}, page {index + 1}")
             with closing(self._pdf[index]) as page:
                 yield page
         except pdfium.PdfiumError as error:
@@ -102,8 +108,15 @@ def _has_end(path: Path) -> bool:
         return b"%%EOF" in file.read()
 
 
-def _flatten(page: pdfium.PdfPage) -> None:
+def _flatten(page: pdfium.PdfPage, place: str) -> None:
     """Make filled-in fields and typed notes part of the text layer, in memory only."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, index)
+        if raw.FPDFAnnot_GetFlags(note) & (raw.FPDF_ANNOT_FLAG_NOVIEW | raw.FPDF_ANNOT_FLAG_HIDDEN):
+            raw.FPDFAnnot_SetFlags(note, raw.FPDF_ANNOT_FLAG_HIDDEN)  # flattening would show one that is only printed
+        elif raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_FREETEXT and not raw.FPDFAnnot_HasKey(note, b"AP"):
+            log.warning("%s: A typed note has no stored appearance, and is not read. Print to a new PDF.", place)
+        raw.FPDFPage_CloseAnnot(note)
     visible = page.get_bbox()
     page.set_mediabox(*visible)  # flattening replaces an inherited size with US Letter
     page.set_cropbox(*visible)
@@ -124,14 +137,12 @@ def _is_scanned(page: pdfium.PdfPage, boxes: list[Box]) -> bool:
     """Whether the page shows writing that its text layer may lack."""
     if not boxes:
         return bool(raw.FPDFPage_CountObjects(page) > 0)  # also text that was drawn as outlines
-    if len(boxes) > STAMP_WORDS:
-        return False
-    texts = page.get_objects([raw.FPDF_PAGEOBJ_TEXT])
-    if any(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for text in texts):
-        return False  # the scanner has left its own OCR
     pictured = sum(map(_area, page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))) / (page.get_width() * page.get_height())
     written = sum((right - left) * (bottom - top) for left, top, right, bottom in boxes) / 1000**2
-    return bool(pictured > max(0.1, 15 * written))  # larger than a logo, and far larger than the text
+    if min(pictured, 1) <= max(0.1, 15 * written):  # a scan is larger than a logo, and far larger than its stamps
+        return False
+    modes = map(raw.FPDFTextObj_GetTextRenderMode, page.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
+    return raw.FPDF_TEXTRENDERMODE_INVISIBLE not in modes  # invisible text is the scanner's own OCR
 
 
 def _area(picture: pdfium.PdfObject | None) -> float:
@@ -142,7 +153,7 @@ def _area(picture: pdfium.PdfObject | None) -> float:
     return float(abs(matrix.a * matrix.d - matrix.b * matrix.c) * _area(picture.container))
 
 
-def _covered(box: Box, boxes: list[Box]) -> bool:
+def _covered(box: Box, others: np.ndarray) -> bool:
     """Whether a third of the box lies under the others."""
-    shared = sum(max(0, -gap(box, other, 0)) * max(0, -gap(box, other, 1)) for other in boxes)
-    return shared > (box[2] - box[0]) * (box[3] - box[1]) / 3
+    shared = (np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2])).clip(0).prod(1).sum()
+    return bool(shared > (box[2] - box[0]) * (box[3] - box[1]) / 3)
