@@ -99,13 +99,43 @@ def many_rows(path):
     return with_words(path)
 
 
+def many_words(start, word, end):
+    def write(path):
+        path.write_text(start + word * 4 * limits.MAX_WORDS + end)
+        return with_words(path)
+
+    return write
+
+
+def many_characters(path):
+    rows = range(2 * limits.MAX_CHARACTERS // 4000)
+    return [write_pdf(path, ["".join(text("ab" * 2000, 9, 9 + y, 0.2) for y in rows)])]
+
+
+def many_frames(path):
+    """A TIFF whose pages are all the same pixel."""
+    tags = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in [(256, 1), (257, 1), (273, 0), (279, 1)])
+    following = [8 + (len(tags) + 6) * page for page in range(1, 10 * limits.MAX_PAGES)]
+    path.write_bytes(b"II*\0\10\0\0\0" + b"".join(b"\4\0" + tags + struct.pack("<I", at) for at in [*following, 0]))
+    return [path]
+
+
 TOO_LARGE = {
     "pixels": lambda path: claimed_pixels(path, 12_500),
     "pixels past Pillow's limit": lambda path: claimed_pixels(path, 60_000),
     "pixels in a PDF": pixels_in_a_pdf,
     "pages": lambda path: [write_pdf(path, [[]] * (limits.MAX_PAGES + 1))],
+    "pages in a TIFF": many_frames,
+    "characters": many_characters,
     "words in a PDF": lambda path: [write_pdf(path, ["".join(text("a " * 300, 9, 9 + 3 * y, 2) for y in range(200))])],
     "words in a table": many_rows,
+    "words in JSON": many_words('{"boxes": [], "words": [', '"a", ', '"a"]}'),
+    "words in hOCR": many_words("<html>", "<b class='ocrx_word' title='bbox 1 2 3 4'>a</b>", "</html>"),
+    "words in ALTO": many_words(
+        '<alto><Page WIDTH="9" HEIGHT="9">',
+        '<String CONTENT="a" HPOS="1" VPOS="2" WIDTH="3" HEIGHT="4"/>',
+        "</Page></alto>",
+    ),
     "bytes": lambda path: [sparse(path, limits.MAX_DOCUMENT_BYTES)],
     "bytes of words": lambda path: with_words(sparse(path, limits.MAX_WORDS_FILE_BYTES)),
 }
@@ -121,3 +151,9 @@ def test_past_a_limit_a_file_is_refused_in_little_time_and_memory(tmp_path, name
 def test_a_page_five_metres_wide_is_rendered_smaller(tmp_path):
     done = inspect(write_pdf(tmp_path / "a.pdf", [["Plan"]], size=(14_400, 14_400)))
     assert (done.returncode, done.stdout.split()[-1]) == (0, "Plan")
+
+
+def test_a_row_of_many_cells_is_ordered_in_little_time(tmp_path):
+    cells = "".join(text("a", 9 + 0.7 * x, 9, 0.2) for x in range(20_000))
+    done = inspect(write_pdf(tmp_path / "a.pdf", [cells], size=(14_400, 20)))
+    assert "20000 words, 20000 segments" in done.stdout

@@ -138,6 +138,14 @@ REFUSED = {
     "page of 500 x 2000": hocr().replace("2000 500", "500 2000"),
     "truncated": hocr()[:-60],
     "no ocrx_word": hocr().replace("ocrx_word", "other"),
+    "text but no ocrx_word": hocr().replace("ocrx_word", "other").replace("ocr_line", "ocr_par"),
+    "nothing for page 1": "".join(row for row in table().splitlines(True) if not row.startswith("1,")),
+    "PARTIAL_SUCCESS": json.dumps({"JobStatus": "PARTIAL_SUCCESS", "Blocks": textract(0) + textract(1, Page=2)[:1]}),
+    "1 WORD blocks that it lacks": json.dumps({"Blocks": textract(0)[:-1] + textract(1, Page=2)}),
+    "neither 'words' and 'boxes'": json.dumps(
+        {"text": "", "pages": [{"pageNumber": 1, "dimension": {}, "tokens": []}]}
+    ),
+    "width is missing": re.sub("<MeasurementUnit>.*Unit>", "", alto()).replace(' WIDTH="4000" HEIGHT="1000"', ""),
     "NextToken": json.dumps({"Blocks": textract(0), "NextToken": "x"}),
     "Half of a character": json.dumps({"words": ["\ud83d"], "boxes": [[1, 2, 3, 4]]}),
     "nested too deeply": "[" * 100_000,
@@ -169,6 +177,28 @@ def test_every_format_reads_the_same(read, name):
 def test_a_doubtful_file_is_refused_with_its_cause(read, cause):
     with pytest.raises(InputError, match=rf"words\.txt.*{cause}"):
         read(REFUSED[cause])
+
+
+def test_a_table_gives_a_blank_page_as_a_row_without_text(read):
+    rows = [row for row in table().splitlines(True) if not row.startswith("1,")]
+    assert read("".join(rows) + "1,,,,,\n") == [([], [], []), EXPECTED[1]]
+
+
+def test_a_table_for_one_page_may_keep_its_old_number_or_be_empty(read, tmp_path):
+    Image.new("1", (2000, 500)).save(tmp_path / "one.png")
+    header, *rows = table(first=6).splitlines(True)
+    assert read(header + rows[-1], tmp_path / "one.png") == EXPECTED[1:]
+    assert read(header, tmp_path / "one.png") == [([], [], [])]
+
+
+def test_boxes_that_are_already_scaled_are_not_taken_for_pixels(read, tmp_path):
+    Image.new("1", (1700, 2200)).save(tmp_path / "one.png")
+    page = {"words": ["a"] * 20, "boxes": [[45 * n, 45 * n, 45 * n + 40, 45 * n + 20] for n in range(20)]}
+    with pytest.raises(InputError, match="seem to run from 0 to 1000"):
+        read(json.dumps(page), tmp_path / "one.png")
+    for width, height, right in (1000, 1000, 895), (1700, 2200, 526):
+        [(_, boxes, _)] = read(json.dumps(page | {"width": width, "height": height}), tmp_path / "one.png")
+        assert boxes[-1][2] == right
 
 
 def test_a_number_that_is_a_word_keeps_its_digits(read):

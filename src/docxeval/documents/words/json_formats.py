@@ -29,7 +29,8 @@ def read_json_words(text: str) -> Pages:
     for record in records:
         result = _object(record, "analyzeresult") if "analyzeresult" in record else record
         for page in _objects(result, "pages") if "pages" in result and "words" not in result else [result]:
-            (_azure_page if "pagenumber" in page and "boxes" not in page else _plain_page)(page, pages)
+            azure = {"pagenumber", "width"} <= page.keys() and "boxes" not in page
+            (_azure_page if azure else _plain_page)(page, pages)
     return pages.from_one()
 
 
@@ -109,6 +110,8 @@ def _offset(span: Record) -> float:
 def _textract(responses: list[Record]) -> Pages:
     if responses[-1].get("nexttoken"):
         raise InputError("It ends with a NextToken, so Textract has more words. Save all its responses as a list.")
+    if any(response.get("jobstatus") == "PARTIAL_SUCCESS" for response in responses):
+        raise InputError("Its JobStatus is PARTIAL_SUCCESS, so Textract did not read every page. Run it again.")
     line_of = {
         str(child): str(block.get("id"))
         for response in responses
@@ -131,8 +134,8 @@ def _textract(responses: list[Record]) -> Pages:
             sides = [box.get(side) for side in ("left", "top", "width", "height")]
             page = pages.page(before + _page_number(block))
             page.add(block.get("text"), sides, line_of.get(str(block.get("id"))), sized=True)
-    if line_of and not any(page.words for page in pages.values()):
-        raise InputError("It has LINE blocks but no WORD blocks. Save Textract's whole response.")
+    if absent := line_of.keys() - {str(block.get("id")) for each in responses for block in _blocks(each, "WORD")}:
+        raise InputError(f"Its lines name {len(absent)} WORD blocks that it lacks. Save all of Textract's responses.")
     for page in pages.values():
         page.set_size(1, 1)
     return pages

@@ -49,7 +49,7 @@ def _html(text: str) -> Element:
 
 def _alto(root: Element) -> Pages:
     pages = Pages()
-    unit = (root.findtext(".//{*}MeasurementUnit") or "pixel").strip()
+    unit = (root.findtext(".//{*}MeasurementUnit") or "mm10").strip()  # the schema's default
     for element in root.iter("{*}Page"):
         page = pages.new_page()  # by position, since PHYSICAL_IMG_NR may count from anywhere in a volume
         if element.get("WIDTH") or unit.lower() != "pixel":
@@ -74,8 +74,8 @@ def _hocr(root: Element) -> Pages:
         for word in _of_class(element, "ocrx_word"):
             line = next((parent for parent in word.iterancestors() if HOCR_LINES & _classes(parent)), None)
             page.add(_text(word), _bbox(word), line)
-        if not page.words and any(_text(line) for line in _of_class(element, "ocr_line")):
-            raise InputError(f"Page {len(pages)} has lines but no ocrx_word elements. Run OCR with word boxes.")
+        if not page.words and _text(element).strip():
+            raise InputError(f"Page {len(pages)} has text but no ocrx_word elements. Run OCR with word boxes.")
     return pages
 
 

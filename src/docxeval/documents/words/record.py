@@ -7,7 +7,7 @@ from typing import Any
 
 from docxeval.documents import limits
 from docxeval.documents.document import Box, scale_box
-from docxeval.documents.lines import Rect, number_lines
+from docxeval.documents.lines import Rect, around, number_lines
 from docxeval.errors import InputError
 
 Size = tuple[float, float]
@@ -89,6 +89,13 @@ class PageWords:
             )
         if min(size) > 50 and 0 < max(max(rect) for rect in self.rects) <= 1.1:
             raise InputError("The boxes are fractions, not pixels. Give the page's width and height as 1.")
+        _, _, right, bottom = around(self.rects)
+        fills_1000 = len(self.rects) >= 20 and min(right, bottom) > 700 and max(right, bottom) <= 1000
+        if self.size is None and min(size) > 1500 and fills_1000:
+            raise InputError(
+                f"The boxes seem to run from 0 to 1000, on an image of {width:g} x {height:g}. Give the page's width "
+                "and height: 1000 for both if they do, or else the image's."
+            )
 
 
 class Pages(dict[int, PageWords]):

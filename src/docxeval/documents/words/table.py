@@ -22,10 +22,9 @@ def read_table(text: str) -> Pages:
             _add_row(table, row, pages)
         except InputError as error:
             raise InputError(f"Line {line}: {error}") from None
-    pages = pages.from_one()
-    for blank in range(1, max(pages, default=1) + 1):  # a blank page has no rows
-        pages.page(blank)
-    return pages
+    if not pages:  # a header alone is one blank page
+        pages.new_page()
+    return pages.from_one()
 
 
 def _add_row(table: "_Table", row: dict[str, str], pages: Pages) -> None:
