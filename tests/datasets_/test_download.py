@@ -154,3 +154,17 @@ def test_a_hub_copy_is_laid_out_for_the_reader(tmp_path, monkeypatch, datasets, 
     (page,) = [entry.load() for entry in list_entries(tmp_path / "data", format)]
     assert {name: getattr(page, name) for name in expected} == expected
     assert page.picture().size == (200, 100)
+
+
+def test_a_tar_is_unpacked_by_a_python_without_extraction_filters(tmp_path, monkeypatch):
+    def extract(tar, member, path, set_attrs=True, extract=tarfile.TarFile.extract):  # as in 3.11.2
+        extract(tar, member, path, set_attrs)
+
+    samples.write(tmp_path / "a.txt", "a")
+    (tmp_path / "a.txt").chmod(0o4755)
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.add(tmp_path / "a.txt", "in/a.txt")
+    monkeypatch.setattr(tarfile.TarFile, "extract", extract)
+    archives.unpack(tmp_path / "a.tar", tmp_path / "out")
+    assert (tmp_path / "out/in/a.txt").read_text() == "a"
+    assert not (tmp_path / "out/in/a.txt").stat().st_mode & 0o4111

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 from io import BytesIO
@@ -71,6 +72,21 @@ def test_datasets_opens_the_store(tmp_path, datasets):
     store = prepared(tmp_path)
     loaded = datasets.load_from_disk(store.folder)
     assert [loaded[split][0]["id"] for split in SPLITS] == [store.split(split)[0].id for split in SPLITS]
+    loaded.save_to_disk(tmp_path / "again")
+    for file in filter(lambda file: file.is_file(), (tmp_path / "again").rglob("*")):
+        ours = store.folder / file.relative_to(tmp_path / "again")
+        assert ours.is_file()
+        if file.name in ("state.json", "dataset_dict.json"):
+            theirs, mine = (json.loads(each.read_text()) | {"_fingerprint": None} for each in (file, ours))
+            assert mine == theirs
+    assert loaded["test"].cast_column("image", datasets.Image())[0]["image"].size == (32, 32)
+
+
+def test_datasets_does_not_take_a_new_store_for_the_one_it_has_cached(tmp_path, datasets):
+    for label in "bill", "memo":
+        samples.folder(tmp_path / "own", 3, label=label)
+        test = datasets.load_from_disk(prepared(tmp_path).folder)["test"]
+        assert test.map(lambda row: {"copy": row["label"]})[0]["copy"] == label
 
 
 @pytest.mark.parametrize(

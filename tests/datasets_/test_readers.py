@@ -5,7 +5,7 @@ import dataset_samples as samples
 import needs
 import pytest
 
-from docxeval.documents.datasets import read
+from docxeval.documents.datasets import loading, read
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.matching import find_answer
 from docxeval.errors import InputError
@@ -134,6 +134,24 @@ def test_folder_names_the_line_at_fault(tmp_path, changes, message):
         list(read(tmp_path, "folder"))
 
 
+def test_pixels_do_not_pass_for_the_default_units(tmp_path):
+    samples.image(tmp_path / "a.png", size=(827, 1169))
+    line = {"image": "a.png", "words": ["a"], "boxes": [[10, 1090, 50, 1100]]}
+    samples.write_lines(tmp_path / "documents.jsonl", [line])
+    with pytest.raises(InputError, match="box_units"):
+        list(read(tmp_path, "folder"))
+    samples.write_lines(tmp_path / "documents.jsonl", [line | {"box_units": "1000"}])
+    assert next(read(tmp_path, "folder")).boxes == [(10, 1000, 50, 1000)]
+
+
+def test_questions_on_one_page_share_its_ocr(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(loading, "recognise", lambda page, lang: calls.append(page) or (["a"], [BOX], [0]))
+    samples.image(tmp_path / "a.png")
+    samples.write_lines(tmp_path / "documents.jsonl", [{"image": "a.png", "question": ask} for ask in "xyz"])
+    assert ([page.words for page in read(tmp_path, "folder")], len(calls)) == ([["a"]] * 3, 1)
+
+
 def test_the_manuals_folder_example_reads(tmp_path, pytestconfig):
     manual = (pytestconfig.rootpath / "docs/datasets.md").read_text(encoding="utf-8")
     example = manual.split("```json\n")[1].split("```")[0]
@@ -160,6 +178,27 @@ def test_huggingface_names_its_classes(tmp_path, saved, datasets):
     assert (train.split, page.split, page.label, page.tags) == ("train", "validation", "bill", ["O", "B-TOTAL"])
     assert (page.boxes, page.picture().size) == ([BOX, BOX], (200, 100))
     assert train.id != page.id
+
+
+@pytest.mark.parametrize("saved", ["save_to_disk", "parquet"])
+def test_huggingface_tells_splits_from_names_as_datasets_does(tmp_path, saved, datasets):
+    table = datasets.Dataset.from_list([{"words": [], "image": {"bytes": None, "path": "page.png"}}])
+    expected = []
+    for split, names in datasets.data_files.SPLIT_KEYWORDS.items():
+        for name in names:
+            if saved == "parquet":
+                table.to_parquet(tmp_path / f"own/data/{name}-0.parquet")
+            else:
+                table.save_to_disk(tmp_path / "own" / name)
+            expected.append(str(split))
+    assert sorted(entry.split for entry in list_entries(tmp_path / "own", "huggingface")) == sorted(expected)
+
+
+def test_a_damaged_image_in_a_table_names_its_row(tmp_path, datasets):
+    table = datasets.Dataset.from_list([{"image": {"bytes": b"junk", "path": None}}])
+    table.save_to_disk(tmp_path / "own")
+    with pytest.raises(InputError, match="row 0 of train: its image is damaged"):
+        list(read(tmp_path / "own", "huggingface"))
 
 
 def test_a_damaged_parquet_file_is_named(tmp_path, datasets):

@@ -13,5 +13,6 @@ __all__ = ["FORMATS", "check_available", "read"]
 
 def read(path: Path | str, format: str, lang: str = "eng") -> Iterator[Document]:
     """Every document of a dataset, with the source's own split. Pages that come without words get OCR."""
+    ocr = recogniser(lang)
     for entry in list_entries(Path(path), format):
-        yield complete(entry, recogniser(lang))[0]
+        yield complete(entry, ocr)[0]

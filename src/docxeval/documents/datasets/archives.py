@@ -81,9 +81,10 @@ def unpack(archive: Path, folder: Path) -> None:
                     zipped.extract(name, folder)
         else:
             with tarfile.open(archive) as tar:
+                tar.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python 3.11.2 has none
                 for member in tqdm(tar, archive.name, disable=None):
                     check(member.name, member.isfile() or member.isdir())
-                    tar.extract(member, folder, filter="data")
+                    tar.extract(member, folder, set_attrs=False)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, gzip.BadGzipFile, EOFError) as error:
         archive.unlink()
         raise InputError(f"{archive} was damaged ({error}). The next run downloads it again.") from error

@@ -13,7 +13,11 @@ from docxeval.documents.document import Box, Document, scale_box
 from docxeval.errors import InputError
 
 SPLITS = ("train", "validation", "test")
-SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+SPLIT_NAMES = (  # as `datasets` tells a split from a file's name
+    dict.fromkeys(("train", "training"), "train")
+    | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+    | dict.fromkeys(("test", "testing", "eval", "evaluation"), "test")
+)
 
 Rectangle = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 Quadrilateral = Annotated[list[FiniteFloat], Field(min_length=8, max_length=8)]

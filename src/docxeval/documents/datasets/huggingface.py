@@ -31,7 +31,7 @@ def tables(root: Path) -> dict[str, Any]:
     with loading(root):
         if (root / "dataset_dict.json").exists() or (root / "state.json").exists():
             loaded = datasets.load_from_disk(str(root))
-            return loaded if isinstance(loaded, dict) else {"train": loaded}
+            return loaded if isinstance(loaded, dict) else {SPLIT_NAMES.get(root.name, "train"): loaded}
         # Not load_dataset("parquet"), which reports each use to the Hub.
         files = defaultdict(list)
         for path in visible(root, "**/*.parquet"):
