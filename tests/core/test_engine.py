@@ -17,6 +17,7 @@ from docxeval.methods.captum import CaptumModel
 from docxeval.methods.gradient import saliency
 from docxeval.methods.perturbation import feature_ablation
 from docxeval.models.tasks import Decision
+from docxeval.probes import curves
 from docxeval.probes.noise import nearby
 
 
@@ -101,6 +102,19 @@ def test_a_noisy_copy_keeps_reduced_precision_only_where_its_rounding_is_under_t
         assert bool((fast - fine).norm() < radius * fine.norm()) == tolerated
         assert torch.equal(copy.drop(keep), fast if tolerated else fine)
     assert not torch.equal(game.drop(keep), game.drop(keep, fast=True))
+
+
+def test_a_curve_that_rounding_could_turn_back_is_followed_again_in_float32(monkeypatch):
+    reduced, exact = (
+        tiny.explainer(tiny.checkpoint(), precision=precision).game(tiny.documents("ser")[0])
+        for precision in ("float16", "float32")
+    )
+    scores = feature_ablation(exact).sums.numpy()
+    truth = curves.ordered(exact, scores, 8)["descending"]
+    margins = abs(np.diff(truth).min(1)) / np.ptp(truth, axis=1)
+    monkeypatch.setattr(curves, "ROUNDING", np.sort(margins)[:2].mean())
+    errors = abs(curves.ordered(reduced, scores, 8)["descending"] - truth).max(1)
+    assert (errors < 2e-6).tolist() == (margins == margins.min()).tolist()
 
 
 def test_equal_masks_run_once():

@@ -74,7 +74,7 @@ def method_work(shape: Shape, spec: MethodSpec) -> dict[str, Work]:
         case "feature_ablation":
             return {"singles": Counter(fine=shape.groups)}
         case "lime":
-            return {f"lime {option['samples']}": Counter(fast=option["samples"]), spec.key: Counter(lime=shape.targets)}
+            return {f"lime {option['samples']}": Counter(fine=option["samples"]), spec.key: Counter(lime=shape.targets)}
         case "kernel_shap":
             return {"total": Counter(fine=1), spec.key: Counter(fast=option["samples"], kernel_shap=1)}
         case "hierarchical_shapley":

@@ -52,7 +52,7 @@ def lime(game: Game, samples: int = 200, alpha: float = 0.01, standardise: bool 
     from sklearn.linear_model import Lasso  # slow to import, and needed nowhere else
 
     keep = torch.from_numpy(game.random("lime").random((samples, game.n_groups)) < 0.5)
-    outputs = -game.once(("lime", samples), lambda: game.drop(keep, fast=True)).numpy()  # the intercept takes f(x)
+    outputs = -game.once(("lime", samples), lambda: game.drop(keep)).numpy()  # the intercept takes f(x)
     weights = torch.exp(-(_cosine_distance(game, keep) ** 2) / 2).numpy()
     span = np.ptp(outputs, axis=0)
     span[span == 0] = 1

@@ -5,6 +5,7 @@ import numpy as np
 from docxeval.engine.game import Game
 
 EFFECTIVE_STEPS = 100
+ROUNDING = 1e-3  # of a curve's range: what reduced precision may add to a step
 
 
 def ranks(game: Game, scores: np.ndarray) -> np.ndarray:
@@ -20,10 +21,16 @@ def removed_counts(groups: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
     return descending, groups - descending[::-1]
 
 
-def _follow(game: Game, keep: np.ndarray) -> np.ndarray:
+def _follow(game: Game, keep: np.ndarray, targets: np.ndarray | None = None, fast: bool = True) -> np.ndarray:
     """(K, steps, N) masks -> (K, steps), each target on its own masks."""
-    target = np.repeat(np.arange(game.n_targets), keep.shape[1])
-    return game.drop_each(keep.reshape(-1, game.n_groups), target, fast=True).numpy().reshape(keep.shape[:2])
+    target = np.repeat(np.arange(game.n_targets) if targets is None else targets, keep.shape[1])
+    return game.drop_each(keep.reshape(-1, game.n_groups), target, fast=fast).numpy().reshape(keep.shape[:2])
+
+
+def _barely_monotonic(drops: np.ndarray) -> np.ndarray:
+    """The targets for which rounding could decide `mon`, at the steps that it reads."""
+    read = np.unique(np.linspace(0, drops.shape[1] - 1, EFFECTIVE_STEPS + 1).round().astype(int))
+    return np.flatnonzero(np.abs(np.diff(drops[:, read]).min(1)) < ROUNDING * np.ptp(drops, axis=1))
 
 
 def deletion(game: Game, scores: np.ndarray, steps: int) -> np.ndarray:
@@ -36,7 +43,10 @@ def ordered(game: Game, scores: np.ndarray, steps: int) -> dict[str, np.ndarray]
     place = ranks(game, scores)[:, None]
     down, up = (counts[:, None] for counts in removed_counts(game.n_groups, steps))
     drops = _follow(game, np.concatenate([place >= down, place < game.n_groups - up], 1))
-    return dict(zip(("descending", "ascending"), np.split(drops, 2, 1), strict=True))
+    descending, ascending = np.split(drops, 2, 1)
+    if game.network.fast != game.network.fine and len(close := _barely_monotonic(descending)):
+        descending[close] = _follow(game, place[close] >= down, close, fast=False)
+    return {"descending": descending, "ascending": ascending}
 
 
 def shuffled(game: Game, steps: int, orders: int) -> np.ndarray:
