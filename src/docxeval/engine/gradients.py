@@ -13,6 +13,7 @@ from docxeval.engine.rules import Plain, Rescale
 log = logging.getLogger(__name__)
 
 LOSS_SCALE = 64.0  # lifts small gradients out of float16's subnormal range
+TARGETS_PER_COPY = 8  # so that the copies' forward passes add an eighth more work at most
 POOL_EVERY = 16  # targets; pooling several at once reads the noise once for all of them
 
 
@@ -31,8 +32,8 @@ def backpropagate(
     gradients are normalised on the way. With (P, V) `references`, activations follow DeepLIFT's rescale rule.
     """
     precision, count = precision or game.network.fast, len(points)
-    # Few points leave a GPU idle, so copies of them share out the targets, for an eighth more work at most.
-    copies = max(1, min(game.batch_size // count, game.n_targets // 8)) if points.is_cuda else 1
+    # Few points leave a GPU idle, so copies of them share out the targets.
+    copies = max(1, min(game.batch_size // count, game.n_targets // TARGETS_PER_COPY)) if points.is_cuda else 1
     rounds = -(-game.n_targets // copies)
     which = torch.arange(rounds * copies, device=points.device).clamp_(max=game.n_targets - 1)
     which = which.view(rounds, copies).T.repeat_interleave(count, 0)  # (copies x P, rounds)

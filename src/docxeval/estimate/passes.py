@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from docxeval.config import ProbeSettings, SweepSettings
 from docxeval.engine.features import CELL, PATCH
 from docxeval.engine.game import CHECKED
+from docxeval.engine.gradients import TARGETS_PER_COPY
 from docxeval.engine.sweep import combinations
 from docxeval.methods import BUILT_IN
 from docxeval.metrics.table import INFO
@@ -18,7 +19,7 @@ from docxeval.probes.curves import EFFECTIVE_STEPS
 # `gradient` (forward with a graph, or backward). The other kinds are work around them, which `speed` describes.
 PASSES = ("curve", "fast", "fine", "float32", "gradient")
 NON_NEGATIVE = {"saliency", "guided_backprop", "raw_attention", "attention_rollout"}
-LONE_ROUNDS = 16  # a GPU shares out the targets of a single point, so at most so many passes run alone
+TIMED_POINTS = 200  # `gradient` is timed on so many, so it holds the cost of their calls
 
 Work = Counter[str]
 
@@ -56,7 +57,9 @@ def _slides(length: int, size: int) -> int:
 
 
 def _gradients(shape: Shape, points: int, forwards: int = 1) -> Work:
-    return Counter(gradient=points * (forwards + shape.targets), call=forwards + min(shape.targets, LONE_ROUNDS))
+    rounds = math.ceil(shape.targets / max(shape.targets // TARGETS_PER_COPY, 1))
+    calls = math.ceil((forwards + rounds) * max(1 - points / TIMED_POINTS, 0))
+    return Counter(gradient=points * (forwards + shape.targets), call=calls)
 
 
 def method_work(shape: Shape, spec: MethodSpec) -> dict[str, Work]:

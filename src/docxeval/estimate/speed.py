@@ -18,6 +18,7 @@ from docxeval.engine.explainer import Explainer, logits
 from docxeval.engine.features import Features
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network
+from docxeval.estimate.passes import TIMED_POINTS
 from docxeval.estimate.replica import page
 from docxeval.methods import gradient, perturbation
 from docxeval.models.checkpoint import Checkpoint
@@ -97,7 +98,7 @@ def _explaining(network: Network, document: Document) -> dict[str, float]:
     found["noise"] = clock(lambda: Pool(features, draws=NOISE_DRAWS).noise) / NOISE_DRAWS
 
     gradient.guided_backprop(game)  # packs the transposed weights
-    points, passes = min(count, 200), 1 + game.n_targets
+    points, passes = min(count, TIMED_POINTS), 1 + game.n_targets
     alone = clock(lambda: gradient.integrated_gradients(game, 1)) / passes
     found["gradient"] = clock(lambda: gradient.integrated_gradients(game, points)) / (points * passes)
     found["call"] = max(alone - found["gradient"], 0)  # what a call of the model costs, however small its batch
