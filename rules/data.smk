@@ -83,7 +83,8 @@ rule prepare:
         ),
     log:
         ROOT / "logs/prepare/{dataset}.log",
-    threads: lambda w: 4 if settings.dataset_settings[w.dataset].format in FORMATS else 1
+    # Asking for more than the other jobs do would leave this one waiting for cores that they keep taking.
+    threads: lambda w: settings.threads if settings.dataset_settings[w.dataset].format in FORMATS else 1
     resources:
         mem_mb=4000,
         runtime=480,
