@@ -201,3 +201,9 @@ def test_borrowed_text_weights_start_as_their_donor(architecture):
     tokens = AutoTokenizer.from_pretrained(name)(document.words, is_split_into_words=True, return_tensors="pt")
     theirs = AutoModel.from_pretrained(name)(**tokens).last_hidden_state[0]
     assert torch.cosine_similarity(ours[: len(theirs)], theirs).mean() > (0.9999 if architecture == "bert" else 0.7)
+
+
+def test_a_classifiers_chance_is_the_best_constant_answer():
+    page = tiny.documents("cls")[0]
+    test = [replace(page, label=label) for label in ("order", "quote", "quote", "quote", "invoice")]
+    assert training.chance_score(tiny.checkpoint("bert", "cls"), test, seed=0) == pytest.approx(0.6)

@@ -78,10 +78,10 @@ def task_score(checkpoint: Checkpoint, documents: Sequence[Document]) -> float:
     return float(score(tallies))
 
 
-def chance_score(checkpoint: Checkpoint, train: Sequence[Document], test: Sequence[Document], seed: int) -> float:
-    """The score of guesses that know only how common each label is."""
-    task, rng, sample = checkpoint.task, generator(seed, "chance"), list(islice(train, 1000))
-    return float(score(task.tally(document, task.guess(document, rng, sample)) for document in islice(test, 1000)))
+def chance_score(checkpoint: Checkpoint, test: Sequence[Document], seed: int) -> float:
+    """The score of guesses that know only how common each label is among these documents."""
+    task, rng, sample = checkpoint.task, generator(seed, "chance"), list(islice(test, 1000))
+    return float(score(task.tally(document, task.guess(document, rng, sample)) for document in sample))
 
 
 def train_step(model: Any, optimiser: torch.optim.Optimizer, batch: dict[str, Tensor], pieces: int) -> None:

@@ -75,7 +75,7 @@ def run(
             "revision": _revision(name or None, revision),
             "score_name": checkpoint.task.score_name,
             "test_score": task_score(checkpoint, test),
-            "chance_score": chance_score(checkpoint, train, test, seed),
+            "chance_score": chance_score(checkpoint, test, seed),
             "validation_score": max(scores, default=None),
             "epochs": len(scores) or None,
         }
