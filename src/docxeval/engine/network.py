@@ -42,9 +42,9 @@ class Network:
         self.fast = resolve_precision(precision, str(self.device))
         self.fine = "split" if on_gpu and self.fast != "float32" else "float32"
         self.encoder = cache(lambda precision: Encoder(self.architecture, checkpoint.task.name, precision))
-        # A CPU is fastest while a batch's activations stay in its cache, and a GPU once it is full.
+        # A GPU is fastest once it is full, and a CPU while the allocator reuses memory and does not map it anew.
         width = max(checkpoint.model.config.hidden_size, 192)
-        self.batch_tokens = batch_tokens or (65536 if on_gpu else 1536) * 768 // width
+        self.batch_tokens = batch_tokens or (65536 if on_gpu else 768) * 768 // width
 
     def patiently(self, work: Callable[[], T]) -> T:
         """Do some work, again with half the batch whenever the device runs out of memory."""
