@@ -4,7 +4,7 @@ DATA ?= data
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup quick test lint test-wheel test-slurm bench bench-gpu
+.PHONY: setup quick reference test lint test-wheel test-slurm bench bench-gpu
 
 setup: .venv/installed
 
@@ -21,6 +21,9 @@ setup: .venv/installed
 
 quick: setup
 	$(BIN)/snakemake --cores $(CORES) --config preset=quick
+
+reference: setup
+	$(BIN)/docxeval report results/reference --out results/reference/report
 
 test: setup
 	$(BIN)/pytest $(TESTS)
