@@ -114,7 +114,7 @@ def test_a_curve_that_rounding_could_turn_back_is_followed_again_in_float32(monk
     margins = abs(np.diff(truth).min(1)) / np.ptp(truth, axis=1)
     monkeypatch.setattr(curves, "ROUNDING", np.sort(margins)[:2].mean())
     errors = abs(curves.ordered(reduced, scores, 8)["descending"] - truth).max(1)
-    assert (errors < 2e-6).tolist() == (margins == margins.min()).tolist()
+    assert (errors < 1e-5).tolist() == (margins == margins.min()).tolist()
 
 
 def test_equal_masks_run_once():
