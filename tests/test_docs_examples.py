@@ -47,6 +47,7 @@ def folder(tmp_path, monkeypatch):
     shutil.copy(shutil.copytree(ROOT / "docs/examples", "docs/examples") + "/invoice.pdf", ".")
     Image.new("RGB", (99, 99), "white").save("scan.png")
     Path("scan.hocr").write_text(HOCR)
+    Path("results/reference").symlink_to(ROOT / "results/reference")
     Path("my.yaml").write_text("preset: small")
 
 
