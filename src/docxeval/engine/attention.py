@@ -1,8 +1,8 @@
 """softmax(query @ key.T + bias) @ value, by the fastest route that the device and the shape have."""
 
-from itertools import product
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -34,7 +34,7 @@ class _HeadByHead(torch.autograd.Function):
     def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
         query, key, value = (part.contiguous() for part in (query, key, value))
         output, kept = torch.empty_like(query), []
-        for head in _heads(query):
+        for head in np.ndindex(query.shape[:2]):
             scores = onednn(query[head], key[head])
             if bias is not None:
                 scores += bias.expand(len(query), -1, -1, -1)[head]
@@ -49,13 +49,9 @@ class _HeadByHead(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (query, key, value, *kept), of_output = context.saved_tensors, gradients[0].contiguous()
         of_query, of_key, of_value = map(torch.empty_like, (query, key, value))
-        for head, weights in zip(_heads(query), kept, strict=True):
+        for head, weights in zip(np.ndindex(query.shape[:2]), kept, strict=True):
             of_scores = torch._softmax_backward_data(onednn(of_output[head], value[head]), weights, -1, weights.dtype)
             of_query[head] = onednn(of_scores, key[head].T)
             of_key[head] = onednn(query[head].T, of_scores.T).T  # this way round, only the narrow matrix is copied
             of_value[head] = onednn(of_output[head].T, weights.T).T
         return of_query, of_key, of_value, None
-
-
-def _heads(query: Tensor) -> list[tuple[int, int]]:
-    return list(product(range(query.shape[0]), range(query.shape[1])))

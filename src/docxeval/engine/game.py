@@ -161,6 +161,7 @@ class Game:
         shared[inverse[owner[inverse] != target]] = True
         for_all = self.drop(distinct[shared], fast=fast)
         for_one = self._masked(distinct[~shared], owner[~shared, None], fast)
+        # Where each mask's drops start when both are laid end to end. An (M, K) table would take up to 800 MB.
         start = torch.where(shared, (shared.cumsum(0) - 1) * self.n_targets, for_all.numel() + (~shared).cumsum(0) - 1)
         return torch.cat([for_all.flatten(), for_one.flatten()])[start[inverse] + target * shared[inverse]]
 
