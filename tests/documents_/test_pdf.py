@@ -131,6 +131,13 @@ def test_skipped_and_unreached_pages_cost_no_ocr(tmp_path, no_ocr):
         next(read_pages(path, pages=[1, 5]))
 
 
+def test_a_refused_page_is_reported_and_later_pages_are_read(tmp_path, no_ocr):
+    path = write_pdf(tmp_path / "a.pdf", [["one"], "0 0 90 90 re f", ["three"]])
+    errors = {}
+    assert [page.words for page in read_pages(path, refused=errors.__setitem__)] == [["one"], ["three"]]
+    assert list(errors) == [2] and "a.pdf, page 2" in str(errors[2])
+
+
 def test_a_pdf_that_was_cut_short_loses_no_page_quietly(tmp_path):
     path = write_pdf(tmp_path / "a.pdf", [["one"], ["two"]])
     whole = path.read_bytes()

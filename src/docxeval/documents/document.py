@@ -25,6 +25,7 @@ class Document:
     answers: list[str] | None = None
     answer_span: tuple[int, int] | None = None  # first and last word, where an answer was found on the page
     page: int | None = None  # its number in the user's file, from 1
+    hidden_words: int = 0  # left out of `words`, because the page does not show them
 
     def picture(self) -> Image.Image:
         """The page in RGB, as displayed."""

@@ -1,6 +1,6 @@
 """A user's own files, page by page."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -37,9 +37,18 @@ def find_files(paths: Iterable[Path | str]) -> list[Path]:
 
 
 def read_pages(
-    path: Path | str, words: Path | str | None = None, lang: str = "eng", pages: Collection[int] | None = None
+    path: Path | str,
+    words: Path | str | None = None,
+    lang: str = "eng",
+    pages: Collection[int] | None = None,
+    *,
+    refused: Callable[[int, InputError], None] | None = None,
 ) -> Iterator[Document]:
-    """Each page of a PDF or image, or those numbered in `pages` (from 1), read only when it is asked for."""
+    """Each page of a PDF or image, or those numbered in `pages` (from 1), read only when it is asked for.
+
+    A page that cannot be read raises its error. Given `refused`, that is called with the page's number and the error
+    instead, and the later pages follow. A fault of the whole file is always raised.
+    """
     path = Path(path)
     with closing(open_file(path)) as file:
         limits.check_pages(path, len(file))
@@ -47,20 +56,30 @@ def read_pages(
         if absent := [number for number in numbers if not 1 <= number <= len(file)]:
             raise InputError(f"{path} has no page {absent[0]}: its pages are 1 to {len(file)}.")
         given = None if words is None else _given_words(Path(words), path, len(file), numbers)
-        for number in numbers:
-            if given is not None:
-                with _naming(path, number):
+
+        def read(number: int) -> Document:
+            with _naming(path, number):
+                if given is not None:
                     image, pixels = file.frame(number - 1)
+                elif isinstance(file, PdfFile):
+                    image, texts, boxes, lines = file.read(number - 1, lang)
+                else:
+                    image, _ = file.frame(number - 1)
+                    texts, boxes, lines = recognise(image, lang)
+            if given is not None:
                 with _naming(words, number):
                     texts, boxes, lines = given[number].place(image.size, pixels)
+            return Document(f"{path.name}#{number}", texts, boxes, lines, image, page=number)
+
+        for number in numbers:
+            try:
+                document = read(number)
+            except InputError as error:
+                if refused is None:
+                    raise
+                refused(number, error)
             else:
-                with _naming(path, number):
-                    if isinstance(file, PdfFile):
-                        image, texts, boxes, lines = file.read(number - 1, lang)
-                    else:
-                        image, _ = file.frame(number - 1)
-                        texts, boxes, lines = recognise(image, lang)
-            yield Document(f"{path.name}#{number}", texts, boxes, lines, image, page=number)
+                yield document
 
 
 def open_file(path: Path) -> PdfFile | images.ImageFile:

@@ -22,7 +22,8 @@ def checkpoint_digest(folder: Path) -> str:
 
 
 def part_path(folder: Path, document: Document, shared: object) -> Path:
-    return folder / f"{digest(shared, vars(document))}.npz"
+    content = {name: value for name, value in vars(document).items() if name != "hidden_words"}  # no model sees it
+    return folder / f"{digest(shared, content)}.npz"
 
 
 def read_pages(manifest_path: Path) -> Iterator[Page]:
