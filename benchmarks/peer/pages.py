@@ -1,6 +1,6 @@
 """The models and real pages of the benchmark, in our form and in the peer's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,6 @@ from docxeval.methods.captum import CaptumModel
 from docxeval.methods.gradient import fitted
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
-from docxeval.page import Groups
 
 
 def documents(settings: Settings, dataset: str) -> list[Document]:
@@ -39,13 +38,13 @@ def tagger(settings: Settings, model: str, pages: list[Document]) -> Checkpoint:
 def merge_groups(features: Features, count: int) -> None:
     """Join neighbours within each modality, until `count` groups are left."""
     old = features.groups
-    modalities = np.unique(old.modality)
+    modalities = old.kinds
     merged = np.empty(len(old), dtype=np.int64)
     for modality, numbers in zip(modalities, np.array_split(np.arange(count), len(modalities)), strict=True):
-        members = np.flatnonzero(old.modality == modality)
+        members = np.flatnonzero(old.of(modality))
         merged[members] = numbers[np.arange(len(members)) * len(numbers) // len(members)]
     first = np.unique(merged, return_index=True)[1]
-    features.groups = Groups(old.modality[first], old.unit[first], np.bincount(merged, old.size).astype(np.int64))
+    features.groups = replace(old[first], size=np.bincount(merged, old.size).astype(np.int64))
     features.group_of_atom = torch.from_numpy(merged)[features.group_of_atom]
 
 

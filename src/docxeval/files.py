@@ -9,7 +9,7 @@ from typing import Any
 
 from docxeval.errors import InputError
 
-FORMAT = 1  # of everything stored: parts, setting folders and explanations.json
+FORMAT = 2  # of everything stored: parts, setting folders and explanations.json
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; a checkout keeps it at the top level.

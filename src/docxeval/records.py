@@ -55,7 +55,7 @@ def write_records(path: Path, records: Records) -> None:
 
 
 def groups_of(records: Records) -> Groups:
-    return Groups(*(records["page"][field] for field in ("modality", "unit", "size")))
+    return Groups.stored(records["page"], unpack(records["page"])["boxes"])
 
 
 def assemble(records: Records, keys: Mapping[str, Any]) -> Page:

@@ -32,8 +32,8 @@ def page(id="page", words=20, targets=None, methods=BEST_FIRST, side=2, text=Non
     ]
     seen = [*(range(words) if seen is None else seen), *range(words, words + len(question))]
     targets = [[word] for word in range(words)] if targets is None else targets
-    modality = np.repeat(range(4), [len(seen)] * 3 + [side**2])
-    groups = Groups(modality, np.array([*seen * 3, *range(side**2)]), np.where(modality == 3, 768, 48))
+    worded = [Groups.of_words(kind, np.array(seen, int), 48, boxes) for kind in ("text", "position", "layout")]
+    groups = Groups.joined(worded + [Groups.of_grid(side, side, 768)] * bool(side))
 
     def curves():
         return -np.sort(-generator.random((len(targets), 11)))

@@ -6,12 +6,18 @@ from analysis_ import synthetic
 
 from docxeval.analysis import pages
 from docxeval.analysis.tables import top_words
+from docxeval.catalog import MODALITIES
 
 
 def planted(scores, **options):
     """A page of 20 words and 4 patches whose one target, word 0, has these sums by (modality, unit)."""
     page = synthetic.page(targets=[[0]], methods=["occlusion"], **options)
-    sums = [[scores.get(group, 0.0) for group in zip(page.groups.modality, page.groups.unit, strict=True)]]
+    sums = [
+        [
+            scores.get(group, 0.0)
+            for group in zip(map(MODALITIES.index, page.groups.kind), page.groups.unit, strict=True)
+        ]
+    ]
     return replace(page, sums={"occlusion": np.array(sums)})
 
 

@@ -115,7 +115,7 @@ class PageSummary:
         if not page.targets or not len(page.groups):
             return
         self.counts.update(documents=1, targets=len(page.targets), groups=len(page.groups))
-        self.modalities.update(page.groups.modality.tolist())
+        self.modalities.update(map(MODALITIES.index, page.groups.kinds))
         weights = np.array([target.weight for target in page.targets])
         labels = np.array([re.sub("^[BI]-", "", t.label) if self.task == "ser" else t.label for t in page.targets])
         subsets = {ALL_LABELS: np.ones(len(labels), bool)} | {str(label): labels == label for label in labels}

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ def viewer_pages(entry: Entry, settings: Mapping[str, Any]) -> list[Page]:
     name, method, pages = f"{entry['file']}, page {entry['page']}", settings["method"], []
     for number, window in enumerate(entry["windows"]):
         targets = [target for target in entry["targets"] if target["window"] == number]
-        groups = Groups(*(np.array(window["groups"][field.name]) for field in fields(Groups)))
+        groups = Groups.stored(window["groups"], boxes)
         extras = {key: window[key] | {"targets": [each[key] for each in targets]} for key in EXTRAS if key in window}
         pages.append(
             Page(
@@ -71,7 +70,7 @@ def viewer_pages(entry: Entry, settings: Mapping[str, Any]) -> list[Page]:
                 extras=extras,
             )
         )
-    return pages or [Page(name, words, boxes, Groups(*np.zeros((3, 0), int)), [], {})]
+    return pages or [Page(name, words, boxes, Groups.of_words("text", np.zeros(0, int), 0, []), [], {})]
 
 
 def _curves(targets: Sequence[Entry], name: str) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from docxeval.catalog import MODALITIES
 from docxeval.engine.network import Network
 from docxeval.models.windows import SPECIAL, Window
 from docxeval.page import Groups
@@ -45,22 +44,21 @@ class Features:
         self.boxes = boxes
 
         parts = {name: values[self.free] for name, values in self.embedded.items()}
-        units = dict.fromkeys(parts, window.word[window.word != SPECIAL])
+        words, word_of_atom, tokens = np.unique(window.word[window.word != SPECIAL], False, True, True)
+        size = tokens * architecture.config.hidden_size
+        groups = [Groups.of_words(name, words, size, window.document.boxes) for name in parts]
+        members = [word_of_atom + i * len(words) for i in range(len(parts))]
         self.length = len(ids)  # of the sequence that the layers see
         if "image" in architecture.modalities:
             pixels = network.checkpoint.pixels(window.document)
+            side, line = pixels.shape[-1] // PATCH, np.arange(0, pixels.shape[-1], CELL) // PATCH
+            members.append(len(parts) * len(words) + (line[:, None] * side + line).ravel())
+            groups.append(Groups.of_grid(side, side, 3 * PATCH**2))
             parts["image"] = to_cells(pixels[None].to(device))[0]
-            line = np.arange(0, pixels.shape[-1], CELL) // PATCH
-            units["image"] = (line[:, None] * (line[-1] + 1) + line).ravel()
-            self.length += 1 + int(line[-1] + 1) ** 2
+            self.length += 1 + side**2
         self.shapes = {name: tuple(part.shape) for name, part in parts.items()}  # (atoms, width)
         self.x = self.join(parts)
-
-        atoms = np.concatenate([np.c_[np.full(len(unit), MODALITIES.index(m)), unit] for m, unit in units.items()])
-        pairs, group, count = np.unique(atoms, axis=0, return_inverse=True, return_counts=True)
-        atom_size = np.where(pairs[:, 0] == MODALITIES.index("image"), 3 * CELL**2, architecture.config.hidden_size)
-        self.groups = Groups(pairs[:, 0], pairs[:, 1], count * atom_size)
-        self.group_of_atom = torch.from_numpy(group)
+        self.groups, self.group_of_atom = Groups.joined(groups), torch.from_numpy(np.concatenate(members))
         self.atom_width = torch.cat([torch.full((count,), width) for count, width in self.shapes.values()])
 
     def join(self, parts: dict[str, Tensor]) -> Tensor:

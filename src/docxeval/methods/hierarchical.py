@@ -56,7 +56,7 @@ def hierarchy(game: Game) -> tuple[np.ndarray, np.ndarray]:
     def apart(kind: np.ndarray) -> np.ndarray:
         return np.array([np.unique(np.c_[kind, level], axis=0, return_inverse=True)[1] for level in nodes])
 
-    return apart(image), apart(groups.modality)
+    return apart(image), apart(np.cumsum(np.r_[False, groups.kind[1:] != groups.kind[:-1]]))
 
 
 def _coalitions(levels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

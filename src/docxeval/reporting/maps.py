@@ -28,7 +28,7 @@ def shown_target(data: Mapping[str, Any]) -> int:
 def layers(data: Mapping[str, Any], method: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Per modality, and for whole words: (n, 4) boxes in 0..1 and their weighted scores."""
     window = data["windows"][0]
-    groups = Groups(*(np.array(window[name]) for name in ("modality", "unit", "size")))
+    groups = Groups.stored(window, data["boxes"])
     scores = groups.weighted(viewer.unpack(window["sums"][method])[shown_target(data)])
     boxes = np.array(data["boxes"]).reshape(-1, 4) / 1000
     found = {}

@@ -10,6 +10,7 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from docxeval.catalog import MODALITIES
 from docxeval.documents.structure import structure
 from docxeval.page import Page
 from docxeval.reporting import names, templates
@@ -37,7 +38,7 @@ def _window(page: Page, kept: Sequence[int]) -> dict[str, Any]:
         return {method: pack(array[list(kept)]) for method, array in arrays.items()}
 
     return {
-        "modality": page.groups.modality.tolist(),
+        "modality": [MODALITIES.index(kind) for kind in page.groups.kind],
         "unit": page.groups.unit.tolist(),
         "size": page.groups.size.tolist(),
         "targets": [asdict(page.targets[k]) | {"index": k} for k in kept],
