@@ -1,17 +1,40 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import torch
+from simulated_gpu import simulated_gpu
 
 from docxeval.files import WORKFLOW
+
+NO_PLAYWRIGHT = not find_spec("playwright") and not os.environ.get("DOCXEVAL_REQUIRE_ALL")
+
+
+def pytest_ignore_collect(collection_path):
+    """A file that imports Playwright cannot be collected without it, which would stop every other test."""
+    if NO_PLAYWRIGHT and collection_path.match("test_*.py"):
+        return b"\nfrom playwright" in collection_path.read_bytes() or None
+    return None
+
+
+def pytest_report_header():
+    return "Playwright is missing, so the test files that import it are left out." if NO_PLAYWRIGHT else []
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(params=["simulated", pytest.param("real", marks=pytest.mark.gpu)])
+def gpu(request):
+    """The name of a CUDA device. A test that takes it runs on a simulated one, and on a real one if there is one."""
+    with simulated_gpu() if request.param == "simulated" else nullcontext():
+        yield "cuda"
 
 
 @pytest.fixture(scope="session")

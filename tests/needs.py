@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -26,3 +28,9 @@ def folder(variable):
 def hub():
     """Pretrained models, which DOCXEVAL_HUB=1 allows the tests to download."""
     _require(os.environ.get("DOCXEVAL_HUB"), "pretrained models (set DOCXEVAL_HUB=1)")
+
+
+def module(name):
+    """A module that only some tests use, such as Playwright's."""
+    _require(find_spec(name.partition(".")[0]), f"the module {name}")
+    return import_module(name)

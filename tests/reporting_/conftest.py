@@ -1,12 +1,11 @@
 import needs
 import pytest
-from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="module")
 def browser():
     program = needs.program("chromium")
-    with sync_playwright() as playwright:
+    with needs.module("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
 

@@ -1,15 +1,19 @@
-"""One GPU for each job."""
+"""One GPU for each job, and every stage that runs a model on it."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 import torch
+from workflow_run import DATASET, MODEL, WORK, plan
 
-from docxeval.stages import devices
+from docxeval.files import read_json
+from docxeval.stages import attribute, devices, evaluate, finetune, sweep, timings
 
 
 @pytest.fixture(autouse=True)
@@ -59,3 +63,29 @@ def test_a_gpu_that_torch_cannot_use_is_pointed_out(monkeypatch, caplog):
     monkeypatch.setattr(devices, "has_gpu", lambda: True)
     with devices.own_device() as device:
         assert device == "cpu" and "cannot use" in caplog.text
+
+
+def test_every_stage_runs_on_a_gpu(finished, gpu, tmp_path, monkeypatch):
+    run = finished.copy(tmp_path / "run")
+    monkeypatch.chdir(run.folder)
+    on_cpu, trained = run.scores(), read_json(WORK / "finetuned/training.json")
+    shutil.rmtree(WORK)
+    few = {"curve_steps": 4, "chunks": 6, "subsets": 4, "infidelity_draws": 4, "sensitivity_draws": 1}
+    whole = plan(probes=few, findings=["interactions"], method_settings={"lime": {"samples": 20}})
+    settings, shard = whole.settings, whole.shard(DATASET, MODEL, 0)
+
+    finetune.run(**whole.fine_tuning(DATASET, MODEL))
+    assert read_json(WORK / "finetuned/training.json")["epochs"] == trained["epochs"]
+    sweep.run(shard.setting, whole.sweep(DATASET), settings.seed, settings.precision)
+    environment = read_json(WORK / "setting.json")["environment"]
+    assert (environment["device"], environment["precision"]) == (torch.cuda.get_device_name(), "float16")
+    attribute.run(shard)
+    evaluate.run(shard, settings.probes, settings.metrics, {}, settings.scoring)
+    assert len(run.scores()) == len(on_cpu) and run.scores().value.notna().mean() > 0.9
+    timings.run(**whole.timing(DATASET, MODEL))
+    timed = pd.read_parquet(settings.root / f"timings/{DATASET}/{MODEL}.parquet")
+    assert set(timed.query("mode == 'one_at_a_time'").name) == set(timings.IN_CAPTUM)
+
+    supplied = plan(model_settings={MODEL: {"finetuned": {DATASET: str(shard.setting.checkpoint)}}})
+    finetune.run(**supplied.fine_tuning(DATASET, MODEL))
+    assert read_json(WORK / "finetuned/training.json")["epochs"] is None

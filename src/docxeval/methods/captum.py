@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,14 @@ class CaptumModel(torch.nn.Module):
         return self.game.forward(self.flat(inputs)).float()
 
 
+def _default_device(kind: Any, game: Game) -> AbstractContextManager:
+    """Where a batch of Occlusion's windows spans two inputs, Captum makes a mask without naming its device.
+
+    Other classes keep the CPU as their default, since they draw their random numbers there.
+    """
+    return game.x.device if kind.__name__ == "Occlusion" else nullcontext()
+
+
 def run_captum(kind: Any, game: Game, **options: Any) -> Attribution:
     """Offer the method our baseline, groups, windows and batch size, wherever it takes them."""
     model, features = CaptumModel(game), game.features
@@ -64,7 +73,7 @@ def run_captum(kind: Any, game: Game, **options: Any) -> Attribution:
         seed = int(game.random("captum", kind.__name__).integers(2**32))
         torch.manual_seed(seed)  # Captum draws from both global generators
         np.random.seed(seed)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _default_device(kind, game):
             warnings.filterwarnings("ignore", "Input Tensor|Setting forward")  # Captum describing its normal work
             scores = model.flat(method.attribute(inputs, target=target, **options)).detach()
         if "feature_mask" in options:  # Captum repeats a group's score on each of its values

@@ -55,7 +55,8 @@ def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
                 options = {option: spec.options[ours]} if option else {}
                 attribute(game.replace(), spec)  # a warm-up
                 together = _seconds(partial(attribute, game.replace(), spec))
-                apart = _seconds(partial(run_captum, kind, game.replace(), **options))
+                # Captum keeps float32 activations, so it may need smaller batches. Only the try that fits is timed.
+                apart = game.network.patiently(partial(_seconds, partial(run_captum, kind, game.replace(), **options)))
                 rows.append(("method", name, "all_at_once", game.n_targets, together))
                 rows.append(("method", name, "one_at_a_time", game.n_targets, apart))
         name = device_name(device)
