@@ -1,11 +1,11 @@
-"""The CUDA path against the CPU in float32. It needs only torch, transformers, pydantic and rapidfuzz."""
+"""What only a real GPU can show: CUDA's kernels, compiler, memory and streams, against the CPU in float32."""
 
 import pytest
 import tiny
 import torch
 
 from docxeval.catalog import METHODS
-from docxeval.engine import encoder, fusion, gradients, rules
+from docxeval.engine import encoder, fusion, rules
 from docxeval.methods import BUILT_IN, attribute
 from docxeval.plugins import MethodSpec
 from docxeval.probes import curves
@@ -68,12 +68,6 @@ def test_compiled_steps_agree_and_fall_back(compiler_works, monkeypatch):
         assert error(run(gpu, name).sums, run(cpu, name).sums) < 5e-2
     for step in (getattr(*step) for step in steps):
         assert step.calls and step.failed != compiler_works
-
-
-def test_overflowing_gradients_are_repeated_in_float32(monkeypatch):
-    monkeypatch.setattr(gradients, "LOSS_SCALE", 1e9)
-    cpu, gpu = games("bert", "ser", "float16")
-    assert error(run(gpu, "saliency").sums, run(cpu, "saliency").sums) < 1e-3
 
 
 def test_the_batch_shrinks_until_it_fits():

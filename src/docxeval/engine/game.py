@@ -1,7 +1,6 @@
 """A window, a model and a baseline as one function: from masks or inputs to all K targets."""
 
 import copy
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -13,12 +12,11 @@ from torch import Tensor
 from docxeval.engine.attribution import Pool
 from docxeval.engine.baselines import baseline, chosen_baselines
 from docxeval.engine.features import Features
+from docxeval.engine.network import report_overflow
 from docxeval.engine.rules import Plain
 from docxeval.engine.targets import Targets
 from docxeval.models.tasks import Decision
 from docxeval.seeds import generator
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Inputs = Callable[[slice], dict[str, Tensor]]  # builds one batch
@@ -105,16 +103,23 @@ class Game:
 
     @torch.no_grad()
     def _drops(self, inputs: Inputs, which: Tensor, precision: str) -> Tensor:
-        """f(x) - f for each input's row of targets. Nothing in the loop waits for the device."""
-        which, intact = which.to(self.x.device), self._intact_odds(precision)
+        """f(x) - f for each input's row of targets. Nothing in the first loop waits for the device."""
+        which = which.to(self.x.device)
+
+        def run(batch: slice, precision: str) -> Tensor:
+            intact, odds = self._intact_odds(precision), self.odds(inputs(batch), which[batch], precision)
+            return self.targets.drop(intact, odds, which[batch])
+
         drops = torch.empty(which.shape, dtype=torch.float64, device=self.x.device)
         for batch in self.batches(len(which)):
-            drops[batch] = self.targets.drop(intact, self.odds(inputs(batch), which[batch], precision), which[batch])
+            drops[batch] = run(batch, precision)
         self.passes += len(which)
-        if precision != "float32" and not drops.isfinite().all():
-            log.warning("%s overflowed; repeating in float32", precision)
-            return self._drops(inputs, which, "float32")
-        return drops.cpu()
+        drops = drops.cpu()
+        for batch in self.batches(len(which)):
+            if precision != "float32" and not drops[batch].isfinite().all():
+                report_overflow(self.network.fast)
+                drops[batch] = run(batch, "float32")
+        return drops
 
     def _masked(self, keep: Tensor, which: Tensor, fast: bool, atoms: bool = False) -> Tensor:
         keep = keep.to(self.x.device)

@@ -1,6 +1,5 @@
 """Gradients of all targets from one kept graph, reduced as they come."""
 
-import logging
 from collections.abc import Callable
 
 import torch
@@ -8,63 +7,94 @@ from torch import Tensor
 
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.game import Game
+from docxeval.engine.network import report_overflow
 from docxeval.engine.rules import Plain, Rescale
 
-log = logging.getLogger(__name__)
-
-LOSS_SCALE = 64.0  # lifts small gradients out of float16's subnormal range
+# The gradient that a backward pass starts with. float16 spans 6e-5 to 65,504, so too small a scale rounds gradients
+# away and too large a one overflows. Gradients that overflow at the first scale are large enough for the second.
+LOSS_SCALES = (1.0, 2.0**-10)
 TARGETS_PER_COPY = 8  # so that the copies' forward passes add an eighth more work at most
 POOL_EVERY = 16  # targets; pooling several at once reads the noise once for all of them
 
+Combine = Callable[[Tensor], Tensor]
+
 
 def backpropagate(
-    game: Game,
-    points: Tensor,
-    combine: Callable[[Tensor], Tensor],
-    *,
-    rule: Plain | None = None,
-    references: Tensor | None = None,
-    precision: str | None = None,
+    game: Game, points: Tensor, combine: Combine, *, rule: Plain | None = None, references: Tensor | None = None
 ) -> Attribution:
     """Pool `combine(gradients)` for every target, at one batch of (P, V) points.
 
     `combine` takes (targets, P, V) to (..., targets, V), and must scale as its input does, because each target's
     gradients are normalised on the way. With (P, V) `references`, activations follow DeepLIFT's rescale rule.
     """
-    precision, count = precision or game.network.fast, len(points)
-    # Few points leave a GPU idle, so copies of them share out the targets.
-    copies = max(1, min(game.batch_size // count, game.n_targets // TARGETS_PER_COPY)) if points.is_cuda else 1
-    rounds = -(-game.n_targets // copies)
-    which = torch.arange(rounds * copies, device=points.device).clamp_(max=game.n_targets - 1)
-    which = which.view(rounds, copies).T.repeat_interleave(count, 0)  # (copies x P, rounds)
 
+    def attempt(targets: Tensor, precision: str, loss_scale: float) -> tuple[Tensor, Tensor]:
+        which = _share_out(game, targets, len(points))
+        inputs, odds = _forward(game, points, which, precision, rule, references)
+        seeds, scales = _seeds(game, odds.detach(), which, loss_scale)
+        sums, projections = (part * scales for part in _backward(game, inputs, odds, seeds, combine))
+        return sums[..., : len(targets), :], projections[..., : len(targets), :]
+
+    fast, (usual, low) = game.network.fast, LOSS_SCALES
+    sums, projections = attempt(torch.arange(game.n_targets), fast, usual)
+    game.passes += len(points) * (1 + (references is not None) + game.n_targets)
+    for precision, loss_scale in [] if fast == "float32" else [(fast, low), ("float32", usual)]:
+        overflowed = (~sums.movedim(-2, 0).flatten(1).isfinite().all(1)).nonzero()[:, 0]
+        if not len(overflowed):
+            break
+        report_overflow(fast)
+        sums[..., overflowed, :], projections[..., overflowed, :] = attempt(overflowed, precision, loss_scale)
+    return Attribution(sums, projections)
+
+
+def _share_out(game: Game, targets: Tensor, n_points: int) -> Tensor:
+    """The (copies, P, rounds) target that each copy of each point serves in each backward pass.
+
+    Few points leave a GPU idle, so copies of them share out the targets. The last target fills up the last round.
+    """
+    copies = max(1, min(game.batch_size // n_points, len(targets) // TARGETS_PER_COPY)) if game.x.is_cuda else 1
+    filled = torch.cat([targets, targets[-1:].expand(-len(targets) % copies)]).to(game.x.device)
+    return filled.view(-1, copies).T[:, None].expand(-1, n_points, -1)
+
+
+def _forward(
+    game: Game, points: Tensor, which: Tensor, precision: str, rule: Plain | None, references: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The graph from (copies, P, V) inputs to their targets' (copies, P, rounds, W) log-odds."""
     if references is not None:
         rule = Rescale()
+
+    def odds(inputs: Tensor) -> Tensor:
+        parts = game.features.split(inputs.flatten(0, 1))
+        return game.odds(parts, which.flatten(0, 1), precision, rule).unflatten(0, inputs.shape[:2])
+
+    if references is not None:
         with torch.no_grad():
-            game.odds(game.features.split(references.repeat(copies, 1)), which, precision, rule)
+            odds(references.repeat(len(which), 1, 1))
     with torch.enable_grad():
-        inputs = points.detach().repeat(copies, 1).requires_grad_()
-        odds = game.odds(game.features.split(inputs), which, precision, rule)
-    game.passes += count * (1 + (references is not None) + game.n_targets)
+        inputs = points.detach().repeat(len(which), 1, 1).requires_grad_()
+        return inputs, odds(inputs)
 
-    slopes = game.targets.slope(odds.detach(), which).unflatten(0, (copies, count))  # (copies, P, rounds, W)
-    scales = slopes.amax((1, 3), keepdim=True).clamp_(min=1e-300) / LOSS_SCALE
-    slopes = (slopes / scales).flatten(0, 1)
-    pooled, waiting = [], []
-    for turn in range(rounds):
-        seed = torch.zeros_like(slopes)
-        seed[:, turn] = slopes[:, turn]
-        (gradients,) = torch.autograd.grad(odds, inputs, seed, retain_graph=turn < rounds - 1)
-        waiting.append(combine(gradients.unflatten(0, (copies, count))))
-        if len(waiting) * copies >= POOL_EVERY or turn == rounds - 1:
-            pooled.append(game.pool.values(torch.cat(waiting, -2)))
-            waiting.clear()
 
-    def gather(parts: list) -> Tensor:
-        return (torch.cat(parts, -2) * scales.view(copies, rounds).T.reshape(-1, 1).cpu())[..., : game.n_targets, :]
+def _seeds(game: Game, odds: Tensor, which: Tensor, loss_scale: float) -> tuple[Tensor, Tensor]:
+    """The slopes of f by the log-odds, each target's largest made `loss_scale`; and the (targets, 1) factors back."""
+    slopes = game.targets.slope(odds, which)
+    scales = slopes.amax((1, 3), keepdim=True).clamp_(min=1e-300) / loss_scale  # (copies, 1, rounds, 1)
+    return slopes / scales, scales[:, 0, :, 0].T.reshape(-1, 1).cpu()
 
-    result = Attribution(gather([part.sums for part in pooled]), gather([part.projections for part in pooled]))
-    if precision != "float32" and not result.sums.isfinite().all():
-        log.warning("%s gradients overflowed; repeating in float32", precision)
-        return backpropagate(game, points, combine, rule=rule, references=references, precision="float32")
-    return result
+
+def _backward(game: Game, inputs: Tensor, odds: Tensor, seeds: Tensor, combine: Combine) -> tuple[Tensor, Tensor]:
+    """One backward pass for each round. Returns the pooled (..., targets, N) sums and their projections."""
+    copies, _, rounds, _ = seeds.shape
+
+    def gradients(turn: int) -> Tensor:
+        seed = torch.zeros_like(seeds)
+        seed[:, :, turn] = seeds[:, :, turn]
+        return torch.autograd.grad(odds, inputs, seed, retain_graph=turn < rounds - 1)[0]
+
+    pooled = [
+        game.pool.values(torch.cat([combine(gradients(turn)) for turn in turns.tolist()], -2))
+        for turns in torch.arange(rounds).split(-(-POOL_EVERY // copies))
+    ]
+    sums = torch.cat([part.sums for part in pooled], -2)
+    return sums, torch.cat([torch.as_tensor(part.projections) for part in pooled], -2)

@@ -25,6 +25,11 @@ def resolve_precision(precision: str, device: str) -> str:
     return "float16" if torch.device(device).type == "cuda" else "float32"
 
 
+@cache  # so that a job says it once
+def report_overflow(precision: str) -> None:
+    log.warning("some passes overflow in %s; each is repeated with a wider range, which costs only time", precision)
+
+
 class Network:
     """Holds the model's encoders: `fast` for large effects and gradients, `fine` for tiny differences."""
 
