@@ -1,19 +1,22 @@
 """Fine-tuning that is interrupted, short of memory, or replaced by the user's own model."""
 
 import itertools
+import multiprocessing
 import shutil
 from pathlib import Path
 
 import pytest
 import tiny
 import torch
-from safetensors.torch import load_file
-from workflow_run import DATASET, MODEL, WORK, plan
+from safetensors.torch import load_file, save_file
+from workflow_run import DATASET, MODEL, WORK, assert_same, plan
 
+from docxeval.documents.datasets import cord
 from docxeval.errors import InputError
 from docxeval.files import read_json
 from docxeval.models import training
-from docxeval.stages import finetune
+from docxeval.stages import evaluate, finetune, sweep
+from docxeval.stages.supplied import respelled
 
 STEPS = 6  # two epochs of three
 
@@ -133,3 +136,50 @@ def test_a_users_checkpoint_with_other_labels_is_refused(run, own):
     config.write_text(config.read_text().replace('"B-', '"B-MY_'))
     with pytest.raises(InputError, match="lacks the labels"):
         fine_tune(**own)
+
+
+def test_labels_in_another_spelling_give_the_same_scores(run, own):
+    expected, trained = run.scores(), read_json(WORK / "finetuned/training.json")
+    config = Path("mine/config.json")
+    config.write_text(config.read_text().replace("-NAME", "-name").replace("-TOTAL", "-Total"))
+    assert '"B-name"' in config.read_text()
+    fine_tune(**own)
+    assert read_json(WORK / "finetuned/training.json")["test_score"] == trained["test_score"] > 0
+    mine = plan(**own)
+    settings, shard = mine.settings, mine.shard(DATASET, MODEL, 0)
+    shutil.rmtree(WORK / "parts")
+    sweep.run(shard.setting, mine.sweep(DATASET), settings.seed, settings.precision)
+    evaluate.run(shard, settings.probes, settings.metrics, {}, settings.scoring)
+    assert_same(run.scores(), expected)  # which has each target's label, and whether it is correct
+
+
+def test_microsofts_spelling_of_cord_is_read_as_ours():
+    ours = ["O", *(f"{edge}-{name}" for edge in "BI" for name in cord.LABELS)]
+    theirs = [label.replace("MENU.SUB.", "MENU.SUB_") for label in ours]
+    assert "B-MENU.SUB_NM" in theirs
+    assert respelled(theirs, ours) == ours
+    assert respelled(["I-MENU.SUB_NM", "B-MENU.SUB_NM"], ["B-MENU.SUB.NM"]) == ["I-MENU.SUB.NM", "B-MENU.SUB.NM"]
+
+
+@pytest.mark.parametrize(("own", "wanted"), [(["a_b", "a.b"], ["A B"]), (["a_b"], ["a.b", "A_B"]), (["ab"], ["a_b"])])
+def test_a_label_with_no_single_match_is_left_alone(own, wanted):
+    assert respelled(own, wanted) == own
+
+
+def test_a_users_checkpoint_is_checked_against_plain_transformers(run, own):
+    weights = load_file("mine/model.safetensors")
+    weights["classifier.bias"][0] = torch.nan
+    save_file(weights, "mine/model.safetensors", {"format": "pt"})
+    with pytest.raises(InputError, match="differ from a plain transformers call"):
+        fine_tune(**own)
+
+
+def test_loader_workers_get_the_documents_without_pickling(monkeypatch):
+    class Unpicklable(list):
+        def __reduce_ex__(self, protocol):
+            raise AssertionError("the training set was pickled")
+
+    default = multiprocessing.context._default_context
+    monkeypatch.setattr(default, "_actual_context", multiprocessing.get_context("forkserver"))  # as on Python 3.14
+    examples = training.Examples(tiny.checkpoint(), Unpicklable(tiny.documents("ser", 3)))
+    torch.testing.assert_close(*(list(examples.loader([[0, 1], [2]], workers)) for workers in (1, 0)))

@@ -56,6 +56,13 @@ class Examples(Dataset):
             batch[name] = pad_sequence(rows, True, IGNORED) if rows[0].dim() else torch.stack(rows)
         return batch
 
+    def loader(self, batches: list[list[int]], workers: int) -> DataLoader:
+        """Workers are forked, since any other way to start them pickles the model and every document for each."""
+        context = "fork" if workers else None
+        return DataLoader(
+            self, batch_sampler=batches, collate_fn=self.collate, num_workers=workers, multiprocessing_context=context
+        )
+
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware multiplies it natively; emulation would be slower than float32."""
@@ -135,7 +142,7 @@ def fine_tune(
         order = generator(seed, "order", epoch).permutation(len(examples)).tolist()
         batches = [order[i : i + settings.batch_size] for i in range(0, len(order), settings.batch_size)]
         left = batches[schedule.last_epoch - epoch * steps :]
-        loader = DataLoader(examples, batch_sampler=left, collate_fn=examples.collate, num_workers=workers)
+        loader = examples.loader(left, workers)
         model.train()
         for batch in tqdm(loader, f"epoch {epoch + 1}", leave=False, disable=None):
             # Dropout depends on the step alone, so that a resumed run ends with the same weights.

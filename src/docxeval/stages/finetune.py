@@ -12,23 +12,14 @@ from docxeval.documents.prepared import Prepared
 from docxeval.errors import InputError
 from docxeval.files import write_json
 from docxeval.models.build import build
-from docxeval.models.checkpoint import Checkpoint, Conventions
+from docxeval.models.checkpoint import Conventions
 from docxeval.models.training import chance_score, fine_tune, task_score
 from docxeval.seeds import digest
 from docxeval.stages.devices import own_device
 from docxeval.stages.plan import VERSIONS, Setting
+from docxeval.stages.supplied import check_supplied, load_supplied
 
 log = logging.getLogger(__name__)
-
-
-def _supplied(name: str, data: Prepared, conventions: Conventions) -> Checkpoint:
-    checkpoint = Checkpoint.load(name, conventions)
-    if checkpoint.task.name != data.summary["task"]:
-        raise InputError(f"{name} has a {checkpoint.task.name} head, but the dataset's task is {data.summary['task']}.")
-    own, wanted = checkpoint.task.labels, data.summary["labels"]
-    if unknown := [label for label in wanted if label not in own and not label.startswith("I-")]:
-        raise InputError(f"{name} lacks the labels {unknown}. Rename its labels {own} in config.json's id2label.")
-    return checkpoint
 
 
 def _revision(name: str | None, revision: str | None) -> str | None:
@@ -52,7 +43,7 @@ def run(
     conventions = Conventions(box_level=box_level, window=window, image_mean=data.summary["image_mean"])
     torch.manual_seed(seed)
     if isinstance(source, str):
-        checkpoint, name, revision = _supplied(source, data, conventions), source, None
+        checkpoint, name, revision = load_supplied(source, data, conventions), source, None
     else:
         checkpoint = build(source, data.summary["task"], data.summary["labels"], conventions, image_size, train)
         name, revision = source.checkpoint or source.text_weights or "", source.revision
@@ -67,7 +58,9 @@ def run(
     progress, scores = setting.work / "progress", []
     with own_device() as device:
         checkpoint.model.to(device)
-        if training is not None:
+        if training is None:
+            check_supplied(checkpoint, test, device)
+        else:
             workers = 0 if device == "cpu" else torch.get_num_threads() - 1
             scores = fine_tune(checkpoint, train, validation, training, seed, progress / f"{recipe}.pt", workers)
         record = {
