@@ -82,7 +82,8 @@ presets:
     metric_files: []  # Python files that define further metrics
     finding_settings:
       interactions: {words: 3}  # also between the modalities of each target's top words
-      counterfactuals: {size: 8, passes: 64}  # the most words and patches in one, and each target's budget
+      # The most words and patches in one, each target's budget, and whether a target's own words must stay.
+      counterfactuals: {size: 8, passes: 64, keep_own_words: true}
 
     training:  # linear warm-up, then cosine decay; the best epoch on validation is kept
       cls: {optimiser: adam, learning_rate: 1.0e-5, weight_decay: 0, warmup_steps: 1000, batch_size: 32, epochs: 40, patience: 10}

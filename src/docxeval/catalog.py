@@ -16,6 +16,6 @@ PAPER_METHODS = {
     "attention_rollout": "AR",
 }
 CONTROL = "random"
-METHODS = (*PAPER_METHODS, CONTROL, "hierarchical_shapley")
+METHODS = (*PAPER_METHODS, CONTROL, "hierarchical_shapley", "cause_search")
 
 MODALITIES = ("text", "position", "layout", "image")

@@ -20,6 +20,8 @@ from pydantic import (
 from docxeval.errors import InputError
 from docxeval.files import WORKFLOW
 
+GALLERY = 32  # the most documents of one setting that a report shows
+
 Task = Literal["cls", "ser", "qa"]
 BoxLevel = Literal["word", "segment"]
 Precision = Literal["auto", "float32", "float16", "bfloat16"]
@@ -103,6 +105,7 @@ class InteractionSettings(Section):
 class CounterfactualSettings(Section):
     size: PositiveInt
     passes: NonNegativeInt
+    keep_own_words: bool
 
 
 class FindingSettings(Section):
@@ -118,7 +121,7 @@ class AnalysisSettings(Section):
 
 class ReportSettings(Section):
     show_documents: bool = Field(description="False keeps every page image and word out of the report.")
-    gallery_documents: Annotated[int, Field(ge=0, le=32)]
+    gallery_documents: Annotated[int, Field(ge=0, le=GALLERY)]
     gallery_targets: PositiveInt
 
 

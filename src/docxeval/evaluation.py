@@ -12,12 +12,13 @@ from docxeval.config import MetricSettings, ProbeSettings
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
 from docxeval.findings import FINDINGS, truth
+from docxeval.findings.check import check
 from docxeval.methods import attribute
 from docxeval.metrics.registry import Metric
-from docxeval.page import Target
+from docxeval.page import Check, Target
 from docxeval.plugins import MethodSpec
 from docxeval.probes import curves, noise, removals
-from docxeval.records import Entry, Records, groups_of, pack, unpack
+from docxeval.records import Entry, Records, checks_of, groups_of, pack, unpack
 from docxeval.seeds import digest
 
 Noise = tuple[int, float]  # the draws and deviation of `infid`, which raw attributions are projected on
@@ -28,9 +29,11 @@ def describe(game: Game | None) -> Entry:
     if game is None:
         return pack({"targets": []})
     window, intact, total = game.features.window, game.intact.numpy(), game.total.numpy()
+    shown = game.in_probability()
+    ends = zip(shown.intact.tolist(), (shown.intact - shown.total).clamp(0, 1).tolist(), strict=True)
     targets = [
-        asdict(Target(decision.label, decision.words, float(f), float(f - drop), decision.weight, decision.correct))
-        for decision, f, drop in zip(game.decisions, intact, total, strict=True)
+        asdict(Target(decision.label, decision.words, *own, decision.weight, decision.correct))
+        for decision, own in zip(game.decisions, ends, strict=True)
     ]
     page = {"id": window.document.id, "words": window.words, "boxes": window.document.boxes, "targets": targets}
     return pack(page) | asdict(game.groups) | {"intact": intact, "total": total}
@@ -48,6 +51,8 @@ def page_keys(
         "attributions": {name: key_of("attribution", spec.key, noise) for name, spec in methods.items()},
         "curves": {name: key_of("curves", spec.key, probes.curve_steps) for name, spec in methods.items()},
         "shuffled": key_of("shuffled", probes.curve_steps, probes.random_orders),
+        "checks": {name: key_of("checks", spec.key) for name, spec in methods.items()},
+        "noise": {name: key_of("sampling noise", spec.key) for name, spec in methods.items()},
         "extras": {name: key_of(name, options) for name, options in (findings or {}).items()},
     }
 
@@ -86,11 +91,28 @@ class Recorder:
 
     def attribution(self, spec: MethodSpec) -> Entry:
         def compute(game: Game) -> Entry:
-            before, result = game.passes, attribute(game, spec)
+            before, generators, result = game.passes, game.generators, attribute(game, spec)
             arrays = {"sums": result.sums, "projections": result.projections, "passes": game.passes - before}
+            if result.noise is not None or game.generators == generators:  # otherwise it takes a second run to know
+                arrays["noise"] = np.zeros(game.n_targets) if result.noise is None else result.noise
             return {name: torch.as_tensor(array).numpy() for name, array in arrays.items()}
 
         return self.record(self.key(spec), compute)
+
+    def noise_level(self, spec: MethodSpec) -> np.ndarray:
+        """(K,) the size up to which a word's or region's score may be noise."""
+        known = self.attribution(spec)
+
+        def compute(game: Game) -> Entry:
+            return {"level": known["noise"] if "noise" in known else noise.sampling_noise(game, spec, known["sums"])}
+
+        return self.record(key_of("sampling noise", spec.key), compute)["level"]
+
+    def checks(self, spec: MethodSpec) -> list[Check]:
+        sums = self.attribution(spec)["sums"]
+        return checks_of(
+            self.record(key_of("checks", spec.key), lambda game: pack(list(map(asdict, check(game, sums)))))
+        )
 
     def _content(self, key: str, compute: Callable[[Game], dict[str, Any]]) -> dict[str, Any]:
         return unpack(self.record(key, lambda game: pack(compute(game))))

@@ -118,3 +118,8 @@ def resolve_method(name: str, table: Mapping[str, Mapping[str, Any]]) -> MethodS
     return MethodSpec(
         use=use, options=_typed(name, options, known, {bool: bool, int: PositiveInt, float: PositiveFloat})
     )
+
+
+def option_names(spec: MethodSpec) -> list[str]:
+    """The options that a method's function takes. Those of Captum's classes are not known before it is loaded."""
+    return list(_signature(parse_file(spec.file).body if spec.file else _built_in_source(), spec.use) or ())

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from docxeval.files import FORMAT, atomic, check_format
-from docxeval.page import Groups, Page, Target
+from docxeval.page import Check, Groups, Page, Target, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -58,11 +58,18 @@ def groups_of(records: Records) -> Groups:
     return Groups.stored(records["page"], unpack(records["page"])["boxes"])
 
 
+def checks_of(entry: Entry) -> list[Check]:
+    return [Check(**each | {"verdict": Verdict(each["verdict"])}) for each in unpack(entry)]
+
+
 def assemble(records: Records, keys: Mapping[str, Any]) -> Page:
     """The Page of the entries that `keys` names: attributions and curves by method, random orders, and extras."""
     page, intact = unpack(records["page"]), records["page"]["intact"][:, None]
     maps = {name: records[key] for name, key in keys["attributions"].items()}
-    curves = {name: records[key] for name, key in keys["curves"].items() if key in records}
+    curves, checks, noise = (
+        {name: records[key] for name, key in keys.get(kind, {}).items() if key in records}
+        for kind in ("curves", "checks", "noise")
+    )
     return Page(
         id=page["id"],
         words=page["words"],
@@ -74,5 +81,7 @@ def assemble(records: Records, keys: Mapping[str, Any]) -> Page:
         ascending={name: intact - entry["ascending"] for name, entry in curves.items()},
         shuffled=intact - records[keys["shuffled"]]["drops"] if keys["shuffled"] in records else None,
         passes={name: float(entry["passes"]) for name, entry in maps.items()},
+        checks={name: checks_of(entry) for name, entry in checks.items()},
+        noise={name: entry["level"] for name, entry in noise.items()},
         extras={name: unpack(records[key]) for name, key in keys["extras"].items()},
     )

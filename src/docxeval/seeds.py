@@ -5,6 +5,8 @@ import json
 
 import numpy as np
 
+Seed = tuple[int, str]  # the run's seed, and a name for the page
+
 
 def digest(*parts: object) -> str:
     """A short, stable name for any JSON-like values."""

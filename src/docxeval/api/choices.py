@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from docxeval.api.model import checked_features
 from docxeval.config import check_names
@@ -11,7 +12,7 @@ from docxeval.documents.document import Document
 from docxeval.engine.features import Features
 from docxeval.engine.network import Network
 from docxeval.errors import InputError
-from docxeval.models.tasks import Decision, Questions, Task, entities
+from docxeval.models.tasks import NO_ANSWER, Decision, Questions, Task, entities
 from docxeval.models.windows import Window
 
 Placed = tuple[int, Decision]  # the number of its window
@@ -57,6 +58,30 @@ class Reading:
         self.windows = checkpoint.windows(self.document)
         self.logits = [checkpoint.logits([window])[0] for window in self.windows]
         self.prediction = self.task.predict(self.windows, self.logits)
+        self.abstains = isinstance(self.task, Questions) and self.task.abstains(self.windows, self.logits)
+        if self.abstains:
+            self.prediction = ""
+
+    def notes(self, choice: Choice) -> list[str]:
+        return [
+            f"The model predicts no {name} on this page, so its best candidate is explained instead."
+            for name in self._absent(choice)
+        ]
+
+    def _absent(self, choice: Choice) -> list[str]:
+        """The fields that are asked about and not predicted."""
+        return [name for name in choice.fields if name not in map(field_name, self.prediction)]
+
+    def _candidate(self, name: str) -> list[int]:
+        """The word that is likeliest to be a field, with the neighbours that are at least half as likely."""
+        tags, chances = [name == field_name(tag) for tag in self.task.labels], np.zeros(len(self.document.words))
+        for window, rows in reversed(list(zip(self.windows, self.logits, strict=True))):
+            chances[window.word[window.starts]] = softmax(rows[window.starts].astype(float), 1)[:, tags].sum(1)
+        if not chances.any():
+            return []
+        runs = np.cumsum(np.diff(chances >= chances.max() / 2, prepend=False))
+        words: list[int] = np.flatnonzero(runs == runs[chances.argmax()]).tolist()
+        return words
 
     def unseen(self) -> list[int]:
         """Words past a classifier's window, and words that the tokenizer has no token for."""
@@ -65,7 +90,8 @@ class Reading:
 
     def choose(self, choice: Choice) -> list[Placed]:
         if isinstance(self.task, Questions):
-            return self._answer(self.task, choice.label)
+            placed = self._answer(self.task, choice.label)
+            return [(number, replace(decision, may_abstain=self.abstains)) for number, decision in placed]
         if self.task.name == "cls":
             return self.decide(choice.label or self.prediction, [])
         texts, tags = self.document.words, self.prediction
@@ -73,6 +99,7 @@ class Reading:
         for name, first, last in entities(tags):
             if name in choice.fields or not (choice.fields or choice.words):
                 spans.append((name, list(range(first, last + 1))))
+        spans += [(name, words) for name in self._absent(choice) if (words := self._candidate(name))]
         asked = dict.fromkeys((choice.label or label, tuple(words)) for label, words in spans)
         return [placed for label, words in asked for placed in self.decide(label, list(words))]
 
@@ -82,7 +109,8 @@ class Reading:
             return [(0, Decision(label, [], [0], [self.task.labels.index(label)]))]
         if isinstance(self.task, Questions):
             best = self._answer(self.task, None)
-            return best if best and best[0][1].words == words else self._span(words)
+            placed = best if best and best[0][1].words == words else self._span(words) if words else []
+            return [(number, replace(decision, may_abstain=self.abstains)) for number, decision in placed]
         holders = [_first_tokens(window) for window in self.windows]
         for number, tokens in enumerate(holders):
             if all(word in tokens and self._tag(number, tokens[word]) == self.prediction[word] for word in words):
@@ -97,6 +125,8 @@ class Reading:
             tags = [self.prediction[word] for word in decision.words]
             other = next((tag for tag in tags if decision.label not in (tag, field_name(tag))), None)
             return field_name(other) if other and decision.label not in self.task.labels else other
+        if self.abstains:
+            return NO_ANSWER if decision.words else None
         said = " ".join(self.document.words[word] for word in decision.words) if decision.words else decision.label
         return None if said == self.prediction else self.prediction
 
@@ -119,6 +149,8 @@ class Reading:
         window, start, end = span
         words = list(range(window.word[start], window.word[end] + 1))
         number = [each is window for each in self.windows].index(True)
+        if self.abstains:
+            return [(number, Decision(NO_ANSWER, [], [0, 0], [0, 1]))]
         return [(number, Decision("answer", words, [start, end], [0, 1]))]
 
     def _span(self, words: list[int]) -> list[Placed]:

@@ -1,10 +1,12 @@
 """A page, as every reader gives it and every model takes it."""
 
+import hashlib
 from dataclasses import dataclass
 
 from PIL import Image
 
 from docxeval.documents.images import Source, open_page
+from docxeval.seeds import digest
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom; ordered, 0..1000, on the page as displayed
 
@@ -26,6 +28,12 @@ class Document:
     answer_span: tuple[int, int] | None = None  # first and last word, where an answer was found on the page
     page: int | None = None  # its number in the user's file, from 1
     hidden_words: int = 0  # left out of `words`, because the page does not show them
+
+    @property
+    def fingerprint(self) -> str:
+        """A name for the page's content, which a copy of its file shares."""
+        pixels = hashlib.sha256(self.picture().tobytes()).hexdigest() if self.image and not self.words else None
+        return digest(self.words, self.boxes, self.question, pixels)
 
     def picture(self) -> Image.Image:
         """The page in RGB, as displayed."""

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from docxeval.engine.features import Features
-from docxeval.seeds import generator
+from docxeval.seeds import Seed, generator
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Attribution:
 
     sums: Tensor  # (..., K, N), each group's total
     projections: Tensor | None = None  # (..., K, draws), dot products with the noise; None spreads the sums evenly
+    noise: np.ndarray | None = None  # (K,) the size up to which the method itself cannot vouch for a word's score
 
     def __add__(self, other: "Attribution") -> "Attribution":
         if self.projections is None or other.projections is None:
@@ -30,7 +32,7 @@ class Attribution:
 class Pool:
     """Reduces scores on values, atoms, tokens or groups. It owns the noise of `infid`, which needs the raw scores."""
 
-    def __init__(self, features: Features, seed: int = 0, draws: int = 0, deviation: float = 1.0) -> None:
+    def __init__(self, features: Features, seed: Seed = (0, ""), draws: int = 0, deviation: float = 1.0) -> None:
         self.features, self.seed, self.draws, self.deviation = features, seed, draws, deviation
 
     @cached_property
@@ -39,7 +41,7 @@ class Pool:
         noise = torch.empty(self.draws, len(self.features.x))
 
         def draw(i: int) -> None:
-            seed = generator(self.seed, self.features.window.document.id, "infidelity", i).integers(2**63)
+            seed = generator(*self.seed, "infidelity", i).integers(2**63)
             noise[i].normal_(0, self.deviation, generator=torch.Generator().manual_seed(int(seed)))
 
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from docxeval.config import check_names
 from docxeval.engine.features import CELL, Features
-from docxeval.seeds import generator
+from docxeval.seeds import Seed, generator
 
 CANDIDATES = {
     "text": ("zero", "mask", "pad"),
@@ -25,12 +25,12 @@ def chosen_baselines(features: Features) -> dict[str, str]:
     return {modality: usual[modality] for modality in features.shapes}
 
 
-def baseline(features: Features, choices: Mapping[str, str], seed: int) -> Tensor:
+def baseline(features: Features, choices: Mapping[str, str], seed: Seed) -> Tensor:
     """The (V,) input with everything removed."""
     return features.join({name: _candidate(features, name, choices[name], seed) for name in features.shapes})
 
 
-def _candidate(features: Features, modality: str, name: str, seed: int) -> Tensor:
+def _candidate(features: Features, modality: str, name: str, seed: Seed) -> Tensor:
     check_names(f"{modality} baseline", [name], CANDIDATES[modality])
     checkpoint, device = features.network.checkpoint, features.network.device
     architecture, tokenizer = checkpoint.architecture, checkpoint.tokenizer
@@ -46,5 +46,5 @@ def _candidate(features: Features, modality: str, name: str, seed: int) -> Tenso
             return architecture.layout(torch.zeros(1, 4, dtype=torch.long, device=device))
         case _, "mean":
             return 2 * torch.tensor(checkpoint.conventions.image_mean, device=device).repeat_interleave(CELL**2) - 1
-    noise = generator(seed, features.window.document.id, "image baseline").uniform(-1, 1, features.shapes["image"])
+    noise = generator(*seed, "image baseline").uniform(-1, 1, features.shapes["image"])
     return torch.from_numpy(noise).to(device, torch.float32)

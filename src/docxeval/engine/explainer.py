@@ -49,6 +49,7 @@ class Explainer:
     noise_draws: int = 0  # for `infid`
     noise_deviation: float = 1.0
     train: Sequence[Document] = ()  # where `deep_shap` takes its references from, in order
+    by_content: bool = False  # whether draws depend on a page's content; in a dataset they depend on its id
     _references: list[dict[str, Tensor]] = field(default_factory=list)
 
     def references(self, count: int) -> list[dict[str, Tensor]]:
@@ -59,8 +60,10 @@ class Explainer:
         return self._references[:count]
 
     def play(self, features: Features, decisions: list[Decision], log_odds: bool = False) -> Game:
-        pool = Pool(features, self.seed, self.noise_draws, self.noise_deviation)
-        return Game(features, decisions, self.seed, log_odds=log_odds, pool=pool, references=self.references)
+        document = features.window.document
+        seed = self.seed, document.fingerprint if self.by_content else document.id
+        pool = Pool(features, seed, self.noise_draws, self.noise_deviation)
+        return Game(features, decisions, seed, log_odds=log_odds, pool=pool, references=self.references)
 
     def game(self, document: Document) -> Game | None:
         """The benchmark's window and targets; None where there is nothing to explain or to remove."""

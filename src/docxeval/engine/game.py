@@ -16,7 +16,7 @@ from docxeval.engine.network import report_overflow
 from docxeval.engine.rules import Plain
 from docxeval.engine.targets import Targets
 from docxeval.models.tasks import Decision
-from docxeval.seeds import generator
+from docxeval.seeds import Seed, generator
 
 T = TypeVar("T")
 Inputs = Callable[[slice], dict[str, Tensor]]  # builds one batch
@@ -31,7 +31,7 @@ class Game:
         self,
         features: Features,
         decisions: Sequence[Decision],
-        seed: int = 0,
+        seed: Seed = (0, ""),
         *,
         log_odds: bool = False,
         pool: Pool | None = None,
@@ -39,6 +39,7 @@ class Game:
     ) -> None:
         self.features, self.network, self.groups = features, features.network, features.groups
         self.decisions, self.targets = list(decisions), Targets(features, decisions, log_odds)
+        self.document = features.window.document
         self.n_groups, self.n_targets = len(self.groups), len(decisions)
         self.x, self.baseline = features.x, baseline(features, chosen_baselines(features), seed)
         self.bias = self.network.architecture.bias(features.boxes)
@@ -46,6 +47,7 @@ class Game:
         self.draw: int | None = None  # which noisy copy this is
         self.tolerance = 0.0  # the share of their norm by which rounding may move small effects
         self.passes = 0.0  # forward and backward, of one input each
+        self.generators = 0  # how many it has handed out, which shows whether a method samples
         self._memo: dict[object, tuple[Any, float]] = {}
 
     def replace(self, **changes: Any) -> "Game":
@@ -56,7 +58,19 @@ class Game:
 
     def random(self, *purpose: object) -> np.random.Generator:
         """A generator that depends on the seed, the document and its purpose alone."""
-        return generator(self.seed, self.features.window.document.id, *purpose)
+        self.generators += 1
+        return generator(*self.seed, *purpose)
+
+    def in_log_odds(self) -> "Game":
+        return self._in_unit(log_odds=True)
+
+    def in_probability(self) -> "Game":
+        return self._in_unit(log_odds=False)
+
+    def _in_unit(self, log_odds: bool) -> "Game":
+        if log_odds == self.targets.log_odds:
+            return self
+        return self.once("other unit", lambda: self.replace(targets=Targets(self.features, self.decisions, log_odds)))
 
     def once(self, name: object, compute: Callable[[], T]) -> T:
         """Share a result between methods. Each is charged its passes, so that costs do not depend on the order."""

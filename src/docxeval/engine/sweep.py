@@ -36,7 +36,7 @@ def tally_document(network: Network, document: Document, settings: SweepSettings
         keep = torch.from_numpy(np.array(masks))[:, features.group_of_atom].to(network.device)
         found = [logits(features, features.split(features.x[None]), bias, network.fast)]
         for choices in combinations(network.architecture.modalities):
-            removed = baseline(features, choices, seed)
+            removed = baseline(features, choices, (seed, document.id))
             for batch in keep.split(max(1, network.batch_tokens // features.length)):
                 found.append(logits(features, features.mix(batch, features.x, removed), bias, network.fast))
         outputs.append(np.concatenate(found))

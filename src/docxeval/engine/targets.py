@@ -27,6 +27,8 @@ class Targets:
         self.shares = table([[1 / len(d.tokens)] * len(d.tokens) for d in decisions], torch.float64)
         # An answer's ends compete with the other tokens, and a label with the other labels.
         self.rivals = features.free if features.network.checkpoint.task.name == "qa" else None
+        if self.rivals is not None and any(decision.may_abstain for decision in decisions):
+            self.rivals = torch.cat([self.rivals.new_zeros(1), self.rivals])
         self.every = torch.arange(len(decisions), device=device)
         self.all_tokens = torch.arange(len(features.window.ids), device=device)
 

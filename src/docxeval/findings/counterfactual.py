@@ -48,14 +48,15 @@ def search(units: list[int], judge: Judge, size: int, passes: int) -> Search:
     return chosen
 
 
-def counterfactuals(game: Game, size: int = 8, passes: int = 64) -> dict[str, Any]:
+def counterfactuals(game: Game, size: int = 8, passes: int = 64, keep_own_words: bool = True) -> dict[str, Any]:
     """Sets of at most `size`. Each target may spend `passes`, besides pruning and one shared pass per word or patch.
 
     Where `found` is false the search found none, which does not show that there is none.
     """
     before, redaction = game.passes, Redaction(game)
+    units = redaction.context if keep_own_words else lambda target: redaction.units
     searches = {
-        target: search(redaction.units, partial(redaction.outcome, target=target), size, passes)
+        target: search(units(target), partial(redaction.outcome, target=target), size, passes)
         for target in range(game.n_targets)
     }
     targets: list[dict[str, Any]] = [{"found": False} for _ in searches]

@@ -11,7 +11,9 @@ from docxeval.engine.baselines import baseline, chosen_baselines
 from docxeval.engine.explainer import logits
 from docxeval.engine.features import PATCH
 from docxeval.engine.game import Game
+from docxeval.engine.players import Players
 from docxeval.models.tasks import Questions
+from docxeval.page import NO_WORD
 
 Units = frozenset[int]  # groups: a word is named by its text group, and a patch by its own
 
@@ -40,8 +42,19 @@ class Redaction:
         self.blank = baseline(game.features, choices, game.seed)
         on_page = game.groups.of("text") & (game.groups.unit < len(self.window.document.words))
         self.units: list[int] = np.flatnonzero(on_page | game.groups.of("image")).tolist()
+        self.players = Players(game)
+        self.may_abstain = any(decision.may_abstain for decision in game.decisions)
         self._outcomes: dict[Units, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
         self.run([Units()])
+
+    def context(self, target: int) -> list[int]:
+        """The units outside a target's own words and their ink. Either end of an answer owns the whole answer."""
+        words = self.game.decisions[target].words
+        if self.game.decisions[target].label in ("start", "end") and isinstance(self.task, Questions):
+            first, last = self._outcomes[Units()][2]
+            words = list(range(first, last + 1))
+        own = self.players.covering(words)[self.players.of_group]
+        return [unit for unit in self.units if not own[unit]]
 
     def run(self, sets: Sequence[Units]) -> None:
         """One pass for each set that is new, whichever target it is for."""
@@ -77,6 +90,8 @@ class Redaction:
     def _predict(self, rows: np.ndarray) -> np.ndarray:
         if not isinstance(self.task, Questions):
             return rows.argmax(-1)
+        if self.may_abstain and self.task.abstains([self.window], [rows]):
+            return np.array([NO_WORD, NO_WORD])
         span = self.task.best_span([self.window], [rows])
         assert span is not None, "a page with a target has words"
         return self.window.word[list(span[1:])]
@@ -100,7 +115,7 @@ class Redaction:
         tokens = np.flatnonzero(np.isin(self.window.word, words)).tolist()
         removed = {"words": words, "tokens": tokens, "patches": patches, "probability": outcome.probability}
         if isinstance(self.task, Questions):
-            return removed | {"answer": outcome.prediction}
+            return removed | {"answer": [word for word in outcome.prediction if word != NO_WORD]}
         return removed | {"labels": [self.task.labels[column] for column in outcome.prediction]}
 
     def recipe(self) -> dict[str, Any]:

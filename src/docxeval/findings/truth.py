@@ -53,7 +53,7 @@ def relies_on(game: Game, cause: np.ndarray, others: list[Document]) -> bool:
 def cause(game: Game, kind: str) -> dict[str, Any]:
     """For a game on a planted page: the groups of its cause, and whether the model relies on them."""
     document = game.features.window.document
-    page = kind, document.id, str(document.label), game.seed
+    page = kind, document.id, str(document.label), game.seed[0]
     groups = cause_of(plant(*page), game.groups)
     relied = relies_on(game, groups, twins(*page))
     return {"modality": KINDS[kind].modality, "groups": np.flatnonzero(groups).tolist(), "relied": relied}
@@ -82,7 +82,7 @@ def replayed(game: Game, depth: str) -> Game:
     """The same page and targets, on a randomised model."""
 
     def make() -> Game:
-        network = randomised(game.network, depth, game.seed)
+        network = randomised(game.network, depth, game.seed[0])
         return Game(Features(network, game.features.window), game.decisions, game.seed, references=game.references)
 
     return game.once(("randomised", depth), make)

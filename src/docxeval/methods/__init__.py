@@ -1,6 +1,7 @@
 """Attribution methods: short functions from a game to an attribution."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -8,7 +9,7 @@ import torch
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
-from docxeval.methods import attention, control, gradient, hierarchical, perturbation
+from docxeval.methods import attention, causes, control, gradient, hierarchical, perturbation
 from docxeval.methods.captum import captum_method
 from docxeval.plugins import CAPTUM, MethodSpec, load_file
 
@@ -30,6 +31,7 @@ BUILT_IN: dict[str, Callable[..., Attribution]] = {
         attention.attention_rollout,
         control.random,
         hierarchical.hierarchical_shapley,
+        causes.cause_search,
     )
 }
 
@@ -48,4 +50,4 @@ def attribute(game: Game, spec: MethodSpec) -> Attribution:
         raise InputError(f"The method {spec.use} must return an Attribution whose sums are (targets, groups): {shape}.")
     if result.projections is not None:
         return result
-    return game.pool.groups(torch.as_tensor(result.sums).detach().cpu().double())
+    return replace(game.pool.groups(torch.as_tensor(result.sums).detach().cpu().double()), noise=result.noise)

@@ -15,6 +15,7 @@ from docxeval.models.windows import Window
 
 IGNORED = -100  # the label that transformers leaves out of the loss
 MAX_ANSWER_TOKENS = 64
+NO_ANSWER = "no answer"
 
 Tally = tuple[float, float]  # a document's share of the score's numerator and denominator
 
@@ -29,6 +30,7 @@ class Decision:
     columns: list[int]  # per token: a class, or for a question 0 (start) or 1 (end)
     correct: bool | None = None
     weight: float = 1.0
+    may_abstain: bool = False  # whether the first token, which means no answer, competes with an answer's ends
 
 
 def entities(tags: Sequence[str]) -> list[tuple[str, int, int]]:
@@ -154,6 +156,14 @@ class Questions(Task):
             if spans[start, length] > best:
                 best, found = spans[start, length], (window, start, start + length)
         return found
+
+    def abstains(self, windows: list[Window], logits: Sequence[np.ndarray]) -> bool:
+        """Whether every window's first token, which means "not here", beats the best span in that window."""
+        for window, rows in zip(windows, logits, strict=True):
+            span = self.best_span([window], [rows])
+            if span is not None and rows[span[1], 0] + rows[span[2], 1] >= rows[0].sum():
+                return False
+        return True
 
     def predict(self, windows: list[Window], logits: Sequence[np.ndarray]) -> str:
         if (span := self.best_span(windows, logits)) is None:

@@ -5,6 +5,7 @@ import torch
 
 from docxeval.engine.attribution import Pool
 from docxeval.engine.game import Game
+from docxeval.engine.players import Players
 from docxeval.methods import attribute
 from docxeval.plugins import MethodSpec
 
@@ -13,6 +14,14 @@ def noise_drops(game: Game) -> np.ndarray:
     """f(x) - f(x - I) for each draw of the noise that attributions are projected on, as (K, draws)."""
     noise = game.pool.noise
     return torch.cat([game.drop_at(game.x - noise[batch], fast=True) for batch in game.batches(len(noise))]).numpy().T
+
+
+def sampling_noise(game: Game, spec: MethodSpec, sums: np.ndarray) -> np.ndarray:
+    """(K,) the most that a word's or region's score changes when a method draws anew, outside the target's own."""
+    again = attribute(game.replace(seed=(game.seed[0], f"{game.seed[1]} again")), spec).sums.numpy()
+    players = Players(game)
+    level: np.ndarray = np.abs(players.totals(again - sums) * ~players.own).max(1)
+    return level
 
 
 def nearby(game: Game, draw: int, radius: float) -> Game:

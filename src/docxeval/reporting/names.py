@@ -4,7 +4,7 @@ import math
 
 from docxeval.catalog import PAPER_METHODS
 
-_SHORT = {**PAPER_METHODS, "random": "Random", "hierarchical_shapley": "HS"}
+_SHORT = {**PAPER_METHODS, "random": "Random", "hierarchical_shapley": "HS", "cause_search": "CS"}
 _LONG = {
     "saliency": "Saliency",
     "input_x_gradient": "Input × Gradient",
@@ -21,6 +21,7 @@ _LONG = {
     "attention_rollout": "Attention Rollout",
     "random": "Random",
     "hierarchical_shapley": "Hierarchical Shapley",
+    "cause_search": "Cause search",
 }
 _FAMILIES = {
     **dict.fromkeys(list(PAPER_METHODS)[:7], "gradient"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from docxeval.config import MetricSettings, ProbeSettings
+from docxeval.config import GALLERY, MetricSettings, ProbeSettings
 from docxeval.evaluation import page_keys, truth_keys
 from docxeval.files import atomic, write_json
 from docxeval.metrics.registry import resolve_metrics
@@ -20,11 +20,14 @@ def run(
 ) -> None:
     chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
     tables, parts = [SCHEMA.empty_table()], []
-    for document, recorder, path in recorders(shard):
+    for number, (document, recorder, path) in enumerate(recorders(shard), shard.first):
         values = {name: recorder.score(spec, chosen, probes, scoring) for name, spec in shard.methods.items()}
         tables.append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
         if not recorder.empty:
             parts.append(path.name)
+            for spec in shard.methods.values() if number < GALLERY else ():  # only the viewer shows these
+                recorder.checks(spec)
+                recorder.noise_level(spec)
     with atomic(setting.work / f"evaluate/{shard.number}.parquet") as scratch:
         pq.write_table(pa.concat_tables(tables), scratch, compression="zstd")
     keys = page_keys(shard.methods, shard.noise, probes, shard.findings)

@@ -1,0 +1,102 @@
+"""Whole words and regions as the players of a game: each is removed with all its groups, and no removal runs twice."""
+
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from docxeval.engine.game import Game
+from docxeval.page import NO_WORD
+
+T = TypeVar("T")
+Removal = frozenset[int]  # of players
+# One target's search yields a removal and is sent its drop, so that all targets' removals can share batches.
+Search = Generator[Removal, float, T]
+
+STRONGEST = 5  # words, and as many regions
+
+
+class Players:
+    """P players: the page's words in reading order, then the question's, then the regions."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, groups = game, game.groups
+        names = np.where(groups.regions, groups.word.max() + 1 + groups.unit, groups.word)
+        _, first, self.of_group = np.unique(names, return_index=True, return_inverse=True)
+        self.word, self.unit, self.box = groups.word[first], groups.unit[first], groups.box[first]
+        self.regions, self.asked = self.word == NO_WORD, self.word >= len(game.document.words)
+        self.own = np.array([self.covering(target.words) for target in game.decisions])  # (K, P)
+        self.context = ~self.own & ~self.asked
+        # Words are ranked against words and regions against regions. A short page has fewer to spare.
+        strata = [own for own in (~self.regions & ~self.asked, self.regions) if own.any()]
+        self.strata = [(own, int(np.clip(own.sum() // 4, 1, STRONGEST))) for own in strata]
+        self._shared: dict[Removal, np.ndarray] = game.once("removals", dict)
+        self._single: dict[tuple[Removal, int], float] = game.once("removals for one target", dict)
+        self._wanted: set[Removal] = set()
+
+    @property
+    def passes(self) -> int:
+        """The removals asked for here, known to the game or not, so that no search depends on what ran before."""
+        return len(self._wanted)
+
+    def __len__(self) -> int:
+        return len(self.word)
+
+    def covering(self, words: Sequence[int]) -> np.ndarray:
+        """(P,) some words of the page, and the regions that hold their ink."""
+        boxes = np.array(self.game.document.boxes, float).reshape(-1, 4)[list(words), None]
+        overlap = np.minimum(boxes[..., 2:], self.box[:, 2:]) > np.maximum(boxes[..., :2], self.box[:, :2])
+        mask: np.ndarray = np.isin(self.word, words) | (self.regions & overlap.all(-1).any(0))
+        return mask
+
+    def totals(self, sums: np.ndarray) -> np.ndarray:
+        """(K, N) scores of groups -> (K, P)."""
+        return np.array([np.bincount(self.of_group, row, len(self)) for row in sums])
+
+    def leading(self, order: np.ndarray, target: int | None = None) -> list[int]:
+        """The first few words and regions in an order of the players; with a target, those of its context."""
+        order = order if target is None else order[self.context[target, order]]
+        return [player for own, count in self.strata for player in order[own[order]][:count].tolist()]
+
+    def keep(self, removals: Sequence[Removal]) -> np.ndarray:
+        """The (M, N) masks of groups."""
+        kept = np.ones((len(removals), len(self)), bool)
+        for row, removal in zip(kept, removals, strict=True):
+            row[list(removal)] = False
+        return kept[:, self.of_group]
+
+    def drop(self, removals: Sequence[Removal]) -> np.ndarray:
+        """(M, K) every target's drop for each removal."""
+        self._wanted.update(removals)
+        if new := [removal for removal in dict.fromkeys(removals) if removal not in self._shared]:
+            self._shared.update(zip(new, self.game.drop(self.keep(new)).numpy(), strict=True))
+        return np.array([self._shared[removal] for removal in removals]).reshape(-1, self.game.n_targets)
+
+    def drop_each(self, pairs: Iterable[tuple[Removal, int]]) -> np.ndarray:
+        """(M,) the drop of one target for each removal."""
+        pairs = list(pairs)
+        self._wanted.update(removal for removal, _ in pairs)
+        if new := [pair for pair in dict.fromkeys(pairs) if pair[0] not in self._shared and pair not in self._single]:
+            removals, targets = zip(*new, strict=True)
+            drops = self.game.drop_each(self.keep(removals), np.array(targets))
+            self._single.update(zip(new, drops.tolist(), strict=True))
+        return np.array([self._single[r, k] if (r, k) in self._single else self._shared[r][k] for r, k in pairs])
+
+    def drop_sets(self, members: np.ndarray) -> np.ndarray:
+        """(K,) each target's drop without its row of a (K, P) mask, such as `own` or `context`."""
+        return self.drop_each((removal_of(row), target) for target, row in enumerate(members))
+
+    def run(self, searches: Mapping[int, Search[None]], until: int) -> None:
+        """Advance each target's search in step with the others, until all end or `passes` reaches a limit."""
+        wanted = {target: removal for target, search in searches.items() if (removal := next(search, None)) is not None}
+        while wanted and (left := until - self.passes) > 0:
+            turn = list(wanted)[:left]
+            for target, drop in zip(turn, self.drop_each((wanted[target], target) for target in turn), strict=True):
+                try:
+                    wanted[target] = searches[target].send(drop)
+                except StopIteration:
+                    del wanted[target]
+
+
+def removal_of(members: np.ndarray) -> Removal:
+    return frozenset(np.flatnonzero(members).tolist())

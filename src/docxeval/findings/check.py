@@ -1,0 +1,79 @@
+"""Whether an explanation holds: what it ranks highest must hurt the target more than every random choice does."""
+
+import numpy as np
+
+from docxeval.engine.game import Game
+from docxeval.engine.players import STRONGEST, Players, Removal
+from docxeval.page import Check, Verdict
+
+DRAWS, FEWEST_DRAWS = 49, 29  # noise beats all of them once in 50, or at worst once in 30
+MANY = 20  # players; among so many, naming the one that matters first is itself beyond chance
+NEGLIGIBLE = 0.05  # of the effect of a target's own words
+ROUNDING = 1e-5  # log-odds
+
+
+def check(game: Game, sums: np.ndarray) -> list[Check]:
+    """The verdict on each target's row of (K, N) scores. It is reached in log-odds, whatever the scores' unit."""
+    players = Players(game.in_log_odds())
+    totals = players.totals(sums)
+    ties = game.random("check", "ties").permutation(len(players))
+    leading = [players.leading(np.lexsort((ties, -row)), target) for target, row in enumerate(totals)]
+    drops = players.drop_each((frozenset(own), target) for target, own in enumerate(leading))
+    own_drops, context_drops = players.drop_sets(players.own), players.drop_sets(players.context)
+    orders = [game.random("check", draw).permutation(len(players)) for draw in range(DRAWS)]
+    players.drop([frozenset(players.leading(order)) for order in orders])  # one pass each, for all targets
+
+    checks = []
+    for target, (row, top, drop) in enumerate(zip(totals, leading, drops.tolist(), strict=True)):
+        first = max(top, key=row.__getitem__, default=None)
+        null = players.drop_each((draw, target) for draw in _draws(players, orders, target, first)).tolist()
+        words = [int(players.word[player]) for player in top if not players.regions[player]]
+        regions = [int(players.unit[player]) for player in top if players.regions[player]]
+        own = players.own[target]
+        wholes = (float(own_drops[target]), float(context_drops[target])) if own.any() else (None, None)
+        if own.any() and np.abs([drop, context_drops[target], *null]).max() < NEGLIGIBLE * own_drops[target]:
+            shown = row[own].sum() > np.sort(np.abs(row[players.context[target]]))[-STRONGEST:].sum()
+            verdict, reason = _without_context(bool(shown))
+        else:
+            verdict, reason = _against_chance(_naming(words, regions, bool(own.any())), drop, null)
+        checks.append(Check(verdict, reason, words, regions, drop, null, *wholes))
+    return checks
+
+
+def _draws(players: Players, orders: list[np.ndarray], target: int, first: int | None) -> list[Removal]:
+    """Random choices from a target's context, preferring those that all targets share.
+
+    One that holds the map's first choice would only repeat the map's claim, and tie with it wherever that is right.
+    """
+    barred = players.own[target].copy()
+    if first is not None and players.context[target].sum() >= MANY:
+        barred[first] = True
+    shared = [not barred[players.leading(order)].any() for order in orders]
+    extra = [order for order, usable in zip(orders, shared, strict=True) if not usable]
+    chosen = [order for order, usable in zip(orders, shared, strict=True) if usable]
+    chosen += extra[: max(FEWEST_DRAWS - len(chosen), 0)]
+    return [frozenset(players.leading(order[~barred[order]])) for order in chosen]
+
+
+def _naming(words: list[int], regions: list[int], other: bool) -> str:
+    counts = {"word": len(words), "image region": len(regions)}
+    parts = [f"{count} {'other ' * other}{noun}{'s' * (count > 1)}" for noun, count in counts.items() if count]
+    return f"the {' and '.join(parts)} that it ranks highest" if parts else ""
+
+
+def _against_chance(removed: str, drop: float, null: list[float]) -> tuple[Verdict, str]:
+    if not removed:
+        return Verdict.FAILS, "The page has nothing else that could be removed, so the explanation cannot be tested."
+    if drop <= ROUNDING:
+        return Verdict.FAILS, f"Removing {removed} does not lower the prediction."
+    effect = f"Removing {removed} lowers the log-odds by {drop:.2g}"
+    if beaten := sum(each >= drop - ROUNDING for each in null):
+        return Verdict.FAILS, f"{effect}, but {beaten} of {len(null)} random choices of as many did at least as much."
+    return Verdict.HOLDS, f"{effect}, which is more than any of {len(null)} random choices of as many did."
+
+
+def _without_context(shown: bool) -> tuple[Verdict, str]:
+    fact = f"Removing the rest of the page has under {NEGLIGIBLE:.0%} of the effect of removing the field's own words"
+    if shown:
+        return Verdict.SELF_CONTAINED, f"{fact}, and the explanation shows that."
+    return Verdict.FAILS, f"{fact}, but the explanation credits other words."
