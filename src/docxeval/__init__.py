@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from docxeval.api.explanation import Explanation
     from docxeval.api.ranking import Evaluation, evaluate
 
+__version__ = "0.1.0"
 __all__ = ["Evaluation", "Explanation", "evaluate", "explain"]
 
 _HOMES = {"explain": "explaining", "Explanation": "explanation", "evaluate": "ranking", "Evaluation": "ranking"}

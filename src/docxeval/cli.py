@@ -41,7 +41,12 @@ def inspect(
     files = paths if format else find_files(paths)
     if words and (format or len(files) > 1):
         raise InputError("--words holds the words of one document, so give one file and no --format.")
-    failed = False
+    errors = []
+
+    def refused(_: int | None, error: InputError) -> None:
+        typer.echo(f"docxeval: {error}", err=True)
+        errors.append(error)
+
     for file in files:
         try:
             if format:
@@ -49,13 +54,12 @@ def inspect(
 
                 documents = read(file, format)
             else:
-                documents = read_pages(file, words, lang)
+                documents = read_pages(file, words, lang, refused=refused)
             for document in documents:
                 typer.echo((json_line if as_json else summary)(document, file))
         except InputError as error:
-            typer.echo(f"docxeval: {error}", err=True)
-            failed = True
-    raise typer.Exit(int(failed))
+            refused(None, error)
+    raise typer.Exit(int(bool(errors)))
 
 
 PASSED_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
@@ -124,6 +128,7 @@ Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="PDFs, imag
 Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask a question-answering model.")]
 Pages = Annotated[list[int] | None, typer.Option("--page", metavar="N", help="Only this page, from 1. Repeatable.")]
 LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a model whose probabilities saturate.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="Make other random draws.")]
 BoxLevel = Annotated[str | None, typer.Option(metavar="word|segment", help="The boxes that the model was trained on.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda:1. By default a GPU, if any.")]
 
@@ -156,22 +161,26 @@ def explain(
     word_index: Annotated[list[int] | None, _repeatable("N", "The tag of the word at this index, from 0.")] = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="Another class, field name, tag or answer.")] = None,
     log_odds: LogOdds = False,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help="Or file.py:function, or captum.attr.X.")] = None,
+    method: Annotated[list[str] | None, _repeatable("NAME", "Or file.py:function, or captum.attr.X.")] = None,
     option: Annotated[list[str] | None, _repeatable("NAME=VALUE", "An option of the method.")] = None,
     also: Annotated[list[str] | None, _repeatable("NAME", "Add interactions or counterfactuals.")] = None,
+    seed: Seed = None,
     box_level: BoxLevel = None,
     device: Device = None,
 ) -> None:
-    """Explain a model's predictions on your documents, and check each explanation against random order.
+    """Explain a model's predictions on your documents, and check whether each explanation holds.
+
+    If it is interrupted, the same command goes on from the last finished page.
 
     \b
     Examples:
       docxeval explain my-model invoice.pdf --out why
       docxeval explain my-model scan.png --words scan.hocr --field TOTAL --out why
       docxeval explain my-qa-model letters --question "Who signed?" --out why
+      docxeval explain my-model invoice.pdf --method cause_search --method lime --out why
       docxeval explain my-model invoice.pdf --method integrated_gradients --option steps=32 --out why
     """
-    from docxeval.api.explanation import FILES, HTML, write
+    from docxeval.api.explanation import FILES, HTML
     from docxeval.api.output import check_free
     from docxeval.api.sources import Sources
 
@@ -180,14 +189,14 @@ def explain(
 
     from docxeval.api.choices import Choice
     from docxeval.api.explaining import Job
-    from docxeval.estimate.window import count_passes
+    from docxeval.api.page_explainer import PageExplainer
 
     choice = Choice(question, label, field or [], [*(word or []), *(word_index or [])])
-    job = Job.open(
-        model, sources, choice, method, _options(option or []), also or [], log_odds, None, box_level, device
+    explainer = PageExplainer.open(
+        model, choice, method or [], _options(option or []), also or [], log_odds, seed, None, box_level, device
     )
-    job.progress, job.count_passes = True, count_passes
-    write(out, job.model, job.settings, job, sources.errors)
+    job = Job(explainer, sources, choice, progress=True)
+    job.write(out)
     typer.echo(f"{job.summary()}\n{out / HTML}")
     raise typer.Exit(int(bool(sources.errors)))
 
@@ -201,11 +210,12 @@ def evaluate(
     lang: Lang = "eng",
     question: Question = None,
     page: Pages = None,
-    method: Annotated[list[str] | None, _repeatable("NAME", "A method to rank.")] = None,
-    metric: Annotated[list[str] | None, _repeatable("NAME", "A metric to rank by.")] = None,
+    method: Annotated[list[str] | None, _repeatable("NAME", "A method to rank, or file.py:function.")] = None,
+    metric: Annotated[list[str] | None, _repeatable("NAME", "A metric to rank by, or file.py:function.")] = None,
     attributions: Annotated[list[Path] | None, _repeatable("FILE", "Score an explanations.json too.")] = None,
     log_odds: LogOdds = False,
     preset: Annotated[str, typer.Option(metavar="NAME", help="Whose numbers of samples and targets to use.")] = "small",
+    seed: Seed = None,
     box_level: BoxLevel = None,
     device: Device = None,
 ) -> None:
@@ -227,11 +237,12 @@ def evaluate(
         files,
         methods=method,
         metrics=metric,
-        attributions={str(path): path for path in attributions or []},
+        attributions=attributions,
         words=words,
         question=question,
         pages=page,
-        log_odds=log_odds,
+        log_odds=log_odds or None,
+        seed=seed,
         preset=preset,
         lang=lang,
         box_level=box_level,

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -20,3 +21,10 @@ def saved(tmp_path_factory):
 @pytest.fixture
 def page():
     return tiny.documents("ser")[0]
+
+
+@pytest.fixture
+def long_page():
+    pages = tiny.documents("ser", 5)
+    words, boxes = ([item for page in pages for item in getattr(page, name)] for name in ("words", "boxes"))
+    return replace(pages[0], words=words, boxes=boxes, segments=None, tags=None)

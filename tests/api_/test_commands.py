@@ -3,16 +3,13 @@
 import hashlib
 import json
 import weakref
-from dataclasses import replace
 
 import pytest
 from make_pdf import write_pdf
-from reporting_.conftest import browser, tab  # noqa: F401
 from typer.testing import CliRunner
 
 import docxeval
 from docxeval.api import explaining
-from docxeval.api.entries import LEAST_GAIN
 from docxeval.cli import app
 from docxeval.errors import InputError
 from docxeval.reporting import templates
@@ -28,9 +25,9 @@ def test_a_bad_file_is_reported_and_the_others_are_finished(saved, tmp_path, cap
     (tmp_path / "a.pdf").write_text("not a PDF")
     good = write_pdf(tmp_path / "b.pdf", [LINES, [], LINES[:2]])
     done = explain(saved("lilt"), tmp_path, "--out", tmp_path / "why")
-    assert done.exit_code == 1 and "a.pdf" in caplog.text and ", about " in done.stderr
+    assert done.exit_code == 1 and "a.pdf" in caplog.text
     content = json.loads((tmp_path / "why/explanations.json").read_bytes(), parse_constant=pytest.fail)
-    assert content["format"] == 1 and [error["file"] for error in content["errors"]] == [str(tmp_path / "a.pdf")]
+    assert content["format"] == 2 and [error["file"] for error in content["errors"]] == [str(tmp_path / "a.pdf")]
     assert [(page["file"], page["page"], len(page["words"])) for page in content["pages"]] == [
         (str(good), number, count) for number, count in [(1, 6), (2, 0), (3, 4)]
     ]
@@ -45,13 +42,19 @@ def test_a_bad_file_is_reported_and_the_others_are_finished(saved, tmp_path, cap
 def test_options_reach_the_job_and_a_failed_run_keeps_the_last_result(saved, tmp_path):
     pdf, out = write_pdf(tmp_path / "b.pdf", [LINES[:1], LINES]), tmp_path / "why"
     options = "--page 2 --word Ada --word-index 0 --label CITY --log-odds --method lime --option samples=9"
+    options += " --method saliency --seed 7"
     assert explain(saved(), pdf, "--out", out, *options.split(), "--also", "counterfactuals").exit_code == 0
     result, before = docxeval.Explanation.load(out), (out / "explanations.json").read_bytes()
-    assert result.targets[["page", "label", "text"]].to_numpy().tolist() == [[2, "CITY", "Invoice"], [2, "CITY", "Ada"]]
-    assert result.settings["options"]["samples"] == 9
-    assert {"log_odds", "counterfactuals"} < result.pages[0]["targets"][0].keys()
+    assert result.targets[["page", "label", "text", "method"]].to_numpy().tolist() == [
+        [2, "CITY", text, method] for text in ("Invoice", "Ada") for method in ("lime", "saliency")
+    ]
+    assert result.settings["options"]["lime"]["samples"] == 9 and result.settings["seed"] == 7
+    (window,) = result.pages[0].windows
+    assert window.log_odds and list(window.sums) == ["lime", "saliency"] and "counterfactuals" in window.extras
     with pytest.raises(InputError, match="gone"):
         explain(saved(), tmp_path / "gone.pdf", "--out", out)
+    with pytest.raises(InputError, match="No page has"):
+        explain(saved(), pdf, "--word", "nowhere", "--out", out)
     assert (out / "explanations.json").read_bytes() == before and len(list(out.iterdir())) == 2
     assert explain(saved(), pdf, "--out", out).exit_code == 0 and len(docxeval.Explanation.load(out).pages) == 2
 
@@ -84,20 +87,3 @@ def test_finished_pages_are_not_kept_in_memory(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(explaining, "scan_of", watch)
     explain(saved(), write_pdf(tmp_path / "long.pdf", [LINES] * 8), "--method", "random", "--out", tmp_path / "why")
     assert len(counts) == 8 and max(counts) <= 2
-
-
-def test_the_page_shows_the_prediction_its_check_and_hostile_words_as_text(saved, page, tmp_path, tab):  # noqa: F811
-    hostile = "</script><img/src=x/onerror=alert(1)>"
-    page = replace(page, id=hostile, words=[hostile, *page.words[1:]])
-    result = docxeval.explain(saved("layoutlmv3"), page, word=0, label="TOTAL")
-    (target,) = result.pages[0]["targets"]
-    tab.goto(result.save(tmp_path).as_uri())
-    tab.wait_for_selector("[data-showing]")
-    assert f"predicts TOTAL (though it prefers {target['predicted']}) for “{hostile}”" in tab.inner_text(".headline")
-    assert ("better than random order" in tab.inner_text(".panels")) == (target["deletion"]["gain"] < LEAST_GAIN)
-    assert tab.locator("table.bias td").count() == 7
-    assert tab.locator("rect.unseen").count() == len(page.words) - 1 - result.pages[0]["windows"][0]["words"][1] > 0
-
-
-def test_the_viewer_and_the_verdict_have_one_threshold():
-    assert f"gain >= {LEAST_GAIN}\n" in (templates.FOLDER / "viewer/panels/2-curve.js").read_text()

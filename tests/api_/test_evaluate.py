@@ -1,16 +1,20 @@
 """Ranking methods, and scoring attributions made elsewhere."""
 
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tiny
 from make_pdf import write_pdf
+from PIL import Image
 from typer.testing import CliRunner
 
 import docxeval
 from docxeval.cli import app
 from docxeval.errors import InputError
+from docxeval.metrics.registry import metric
 
 
 def values(result, method):
@@ -85,3 +89,56 @@ def test_the_command_prints_the_ranking_and_keeps_every_score(saved, tmp_path):
     content = json.loads((tmp_path / "evaluation.json").read_bytes(), parse_constant=pytest.fail)
     assert done.exit_code == 0 and "Pages scored: 2" in done.stdout and len(content["scores"]) == 4
     assert [line.split()[0] for line in done.stdout.splitlines()[1:3]] == [row["method"] for row in content["ranking"]]
+
+
+def test_scores_made_for_another_version_of_the_file_are_refused(saved, tmp_path):
+    pdf, model = write_pdf(tmp_path / "a.pdf", [["Total $80"]]), saved(task="cls")
+    docxeval.explain(model, pdf, "saliency").save(tmp_path / "why")
+    copy = shutil.copy(pdf, tmp_path / "copy.pdf")
+    assert len(docxeval.evaluate(model, copy, attributions=tmp_path / "why", metrics="spar").ranking) == 2
+    write_pdf(pdf, [["Total $80"]], scan=Image.new("L", (9, 9), 200))
+    with pytest.raises(InputError, match=r"another version of .*a\.pdf"):
+        docxeval.evaluate(model, pdf, attributions=tmp_path / "why", metrics="spar")
+
+
+def test_stored_scores_bring_their_unit_and_each_of_their_methods(saved, page):
+    model, options = saved(task="cls"), {"methods": "feature_ablation", "metrics": "compl"}
+    odds = docxeval.explain(model, page, ["feature_ablation", "saliency"], log_odds=True)
+    result = docxeval.evaluate(model, page, attributions={"old": odds}, **options)
+    plain = docxeval.evaluate(model, page, log_odds=True, **options)
+    assert result.settings["log_odds"] and "old (saliency)" in result.ranking.index
+    assert values(result, "old (feature_ablation)") == pytest.approx(values(plain, "feature_ablation"))
+    with pytest.raises(InputError, match="cannot be ranked together"):
+        docxeval.evaluate(model, page, attributions=[odds, docxeval.explain(model, page, "saliency")], **options)
+
+
+def test_draws_depend_on_the_content_and_the_seed_and_not_on_the_name(saved, long_page):
+    def scores(name, **options):
+        result = docxeval.evaluate(saved(), replace(long_page, id=name), methods="saliency", metrics="aopc", **options)
+        return list(result.scores["value"])
+
+    assert scores("a") == scores("b") != scores("a", seed=1)
+
+
+def test_a_metric_may_be_a_function_or_lie_in_a_file(saved, page, tmp_path):
+    @metric("complexity", better="low")
+    def marked(evidence):
+        return evidence.sums.max(1)
+
+    def bare(evidence):
+        return evidence.sums.max(1)
+
+    (tmp_path / "own.py").write_text("def filed(evidence):\n    return evidence.sums.max(1)\n")
+    model, asked = saved(task="cls"), [marked, bare, f"{tmp_path}/own.py:filed"]
+    result = docxeval.evaluate(model, page, methods="saliency", metrics=asked)
+    assert values(result, "saliency") == pytest.approx(
+        [docxeval.explain(model, page, "saliency").to_frame()["score"].max()] * 3
+    )
+    assert {name: info.better for name, info in result.metrics.items()} == {
+        "marked": "low",
+        "bare": "high",
+        "filed": "high",
+    }
+    for wrong, message in [(f"{tmp_path}/own.py:gone", "defines no metric gone"), (3, "none of these")]:
+        with pytest.raises(InputError, match=message):
+            docxeval.evaluate(model, page, metrics=wrong)

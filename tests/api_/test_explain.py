@@ -1,14 +1,16 @@
 """What is explained, and the result in each of its forms."""
 
 import json
+import shutil
 import subprocess
 import sys
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
+from api_.stored import first_page, pages_of
+from make_pdf import write_pdf
 from PIL import Image
 
 import docxeval
@@ -16,38 +18,29 @@ from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.tasks import entities
 
-SAMPLE = Path(__file__).with_name("explanations-1.json")  # written by release 0.1.0; never write it again
-
-
-@pytest.fixture
-def long_page():
-    pages = tiny.documents("ser", 5)
-    words, boxes = ([item for page in pages for item in getattr(page, name)] for name in ("words", "boxes"))
-    return replace(pages[0], words=words, boxes=boxes, segments=None, tags=None)
-
 
 def test_every_field_of_a_long_page_is_explained_in_one_entry(saved, long_page):
-    (entry,) = docxeval.explain(saved(window=32), long_page, "input_x_gradient").pages
+    entry = first_page(saved(window=32), long_page, "input_x_gradient")
     assert len(entry["windows"]) > 3 and entry["unseen"] == []
     tagged = [(word, name) for name, first, last in entities(entry["prediction"]) for word in range(first, last + 1)]
     assert sorted((word, target["label"]) for target in entry["targets"] for word in target["words"]) == tagged
     assert tagged[-1][0] > 0.9 * len(long_page.words)
     for target in entry["targets"]:
         first, last = entry["windows"][target["window"]]["words"]
-        assert len(target["scores"]["text"]) == len(long_page.words) and "predicted" not in target
-        assert np.flatnonzero(target["scores"]["text"]).tolist() == list(range(first, last + 1))
+        assert len(target["scores"]["text"]) == np.count_nonzero(target["scores"]["text"]) == last + 1 - first
+        assert first <= target["words"][0] <= last and "predicted" not in target
 
 
 def test_a_classifier_lists_the_words_that_it_did_not_see(saved, long_page):
     folder = saved(task="cls", window=32)
-    (entry,) = docxeval.explain(folder, long_page, "random").pages
+    entry = first_page(folder, long_page, "random")
     encoding = Checkpoint.load(folder).tokenizer(long_page.words, is_split_into_words=True)
     assert entry["unseen"] == list(range(encoding.word_ids()[30] + 1, len(long_page.words)))
 
 
 def test_a_score_is_the_drop_when_transformers_gets_a_mask_in_the_words_place(saved, page):
     checkpoint = Checkpoint.load(saved(task="cls"))
-    (target,) = docxeval.explain(saved(task="cls"), page, "feature_ablation", label="quote").pages[0]["targets"]
+    (target,) = first_page(saved(task="cls"), page, "feature_ablation", label="quote")["targets"]
     inputs = checkpoint.tokenizer(page.words, is_split_into_words=True, return_tensors="pt")
     ids = inputs["input_ids"].repeat(2, 1)
     ids[1, [word == 3 for word in inputs.word_ids()]] = checkpoint.tokenizer.mask_token_id
@@ -58,21 +51,18 @@ def test_a_score_is_the_drop_when_transformers_gets_a_mask_in_the_words_place(sa
 
 def test_log_odds_change_the_scores_but_not_the_probabilities(saved, page):
     usual, odds = (
-        docxeval.explain(saved(task="cls"), page, "kernel_shap", log_odds=flag).pages[0]["targets"][0]
-        for flag in (False, True)
+        first_page(saved(task="cls"), page, "kernel_shap", log_odds=flag)["targets"][0] for flag in (False, True)
     )
     ends = np.array([usual["probability"], usual["baseline_probability"]])
     assert [odds["probability"], odds["baseline_probability"]] == pytest.approx(ends)
     for target, (intact, removed) in ((usual, ends), (odds, np.log(ends / (1 - ends)))):
         assert np.sum(list(target["scores"].values())) == pytest.approx(intact - removed, abs=1e-5)
-        assert target["deletion"]["ordered"][:: len(target["deletion"]["ordered"]) - 1] == pytest.approx(
-            [intact, removed]
-        )
+    assert [usual["log_odds"], usual["baseline_log_odds"]] == pytest.approx(np.log(ends / (1 - ends)))
 
 
 def test_options_pick_words_fields_and_labels(saved, page):
     def targets(model=None, **options):
-        return docxeval.explain(model or saved(), page, "random", **options).pages[0]["targets"]
+        return first_page(model or saved(), page, "random", **options)["targets"]
 
     every = targets()
     name = every[0]["label"]
@@ -91,17 +81,46 @@ def test_a_word_that_is_on_no_page_is_named(saved, page, caplog):
     assert "['Totl', 999]" in caplog.text
 
 
-def test_the_check_tells_a_sound_explanation_from_its_reverse(saved, page, tmp_path):
+def test_the_check_tells_a_sound_explanation_from_its_reverse(saved, long_page, tmp_path):
     (tmp_path / "own.py").write_text(
         "from docxeval.engine.attribution import Attribution\n"
         "from docxeval.methods.perturbation import feature_ablation\n"
         "def scaled(game, factor=1.0):\n    return Attribution(factor * feature_ablation(game).sums)\n"
     )
     sound, reverse = (
-        docxeval.explain(saved(), page, f"{tmp_path}/own.py:scaled", options={"factor": factor}).targets["verdict"]
+        docxeval.explain(saved(), long_page, f"{tmp_path}/own.py:scaled", options={"factor": factor}).targets
         for factor in (1, -1)
     )
-    assert set(sound) == {"better than random"} and set(reverse) == {"no better than random"}
+    assert sound["passed"].dtype == bool and sound["passed"].mean() > 0.3 and not reverse["passed"].any()
+    assert set(reverse["verdict"]) == {"does not hold"} and (sound["gain"] > reverse["gain"]).all()
+    assert [" ".join(long_page.words[word] for word in words) for words in sound["words"]] == list(sound["text"])
+
+
+def test_several_methods_give_the_maps_that_each_gives_alone(saved, page):
+    both = docxeval.explain(saved(), page, ["lime", "saliency"], options={"samples": 20})
+    frame = both.to_frame()
+    for method, options in [("lime", {"samples": 20}), ("saliency", {})]:
+        alone = docxeval.explain(saved(), page, method, options=options)
+        own = frame[frame["method"] == method].drop(columns="method").reset_index(drop=True)
+        pd.testing.assert_frame_equal(own, alone.to_frame())
+        assert list(both.targets[both.targets["method"] == method]["verdict"]) == list(alone.targets["verdict"])
+
+
+def test_draws_depend_on_the_content_and_the_seed_and_not_on_the_name(saved, tmp_path):
+    first = write_pdf(tmp_path / "a.pdf", [["Name Ada Stone", "Total $80"]])
+    copy = shutil.copy(first, tmp_path / "another name.pdf")
+
+    def scores(file, **options):
+        return list(docxeval.explain(saved(), file, "lime", options={"samples": 20}, **options).to_frame()["score"])
+
+    assert scores(first) == scores(copy) != scores(first, seed=1) == scores(copy, seed=1)
+
+
+def test_one_page_or_name_may_stand_where_a_list_is_allowed(saved, tmp_path):
+    pdf = write_pdf(tmp_path / "a.pdf", [["Invoice"], ["Total $80"]])
+    one = docxeval.explain(saved(), pdf, "random", pages=np.int64(2), word="Total", also="interactions")
+    listed = docxeval.explain(saved(), [pdf], ["random"], pages=[2], word=["Total"], also=["interactions"])
+    assert one.to_json() == listed.to_json() and list(one.targets["page"]) == [2]
 
 
 @pytest.mark.parametrize(
@@ -135,32 +154,24 @@ def test_an_image_model_needs_an_image_and_explains_a_page_with_no_words(saved, 
         docxeval.explain(saved("layoutlmv3", "cls"), image, words=[], boxes=[])
         for image in (Image.new("RGBA", (50, 50)), Image.new("RGB", (50, 50), "white"))
     )
-    assert clear.pages == white.pages and len(white.pages[0]["targets"][0]["scores"]["image"]) == 4
-    assert white.to_html() and docxeval.explain(saved(), words=[], boxes=[]).pages[0]["targets"] == []
+    assert pages_of(clear) == pages_of(white) and len(pages_of(white)[0]["targets"][0]["scores"]["image"]) == 4
+    assert white.to_html() and first_page(saved(), words=[], boxes=[])["targets"] == []
 
 
 def test_the_result_as_a_table_json_html_and_a_plot(saved, page, tmp_path):
-    result = docxeval.explain(saved("layoutlmv3", "qa"), page, question="who <b>", also=["interactions"])
-    frame, scores = result.to_frame(), result.pages[0]["targets"][0]["scores"]
+    result = docxeval.explain(saved("layoutlmv3", "qa", 512), page, question="who <b>", also=["interactions"])
+    frame, scores = result.to_frame(), pages_of(result)[0]["targets"][0]["scores"]
     assert list(frame[frame["modality"] == "text"]["word"]) == [*page.words, "who", "<b>"]
     assert list(frame[frame["modality"] == "image"]["score"]) == scores["image"]
+    edges = ["left", "top", "right", "bottom"]
+    assert list(frame) == ["file", "page", "target", "label", "modality", "unit", "word", "score", *edges]
+    assert frame[frame["modality"] == "layout"][edges][:-2].to_numpy().tolist() == list(map(list, page.boxes))
+    assert frame[frame["modality"] == "image"][edges].to_numpy().tolist()[1] == [500, 0, 1000, 500]
     assert result.save(tmp_path).read_text() == result.to_html()
     assert json.loads((tmp_path / "explanations.json").read_bytes()) == json.loads(result.to_json())
-    assert docxeval.Explanation.load(tmp_path).pages == result.pages
+    assert docxeval.Explanation.load(tmp_path).to_json() == result.to_json()
     assert result._repr_html_().count("<") == 2
     assert {"Text", "Layout", "Image"} < {text.get_text() for text in result.plot().axes[0].texts}
-
-
-def test_the_first_format_still_opens_and_a_newer_or_damaged_one_is_refused(tmp_path):
-    stored = docxeval.Explanation.load(SAMPLE)
-    assert list(stored.targets["label"]) == ["answer"] and len(stored.to_frame()) == 3 * 4 + 4
-    assert "DocXEval.receive" in stored.to_html() and stored.plot().axes
-    content, path = json.loads(SAMPLE.read_bytes()), tmp_path / "other.json"
-    short = content | {"pages": [content["pages"][0] | {"words": ["one"], "boxes": [[0, 0, 1, 1]]}]}
-    for changed, message in [(content | {"format": 99}, "Upgrade"), ({"format": 1}, "pages"), (short, "not a valid")]:
-        path.write_text(json.dumps(changed))
-        with pytest.raises(InputError, match=f"other.json.*{message}"):
-            docxeval.Explanation.load(path)
 
 
 def test_importing_and_asking_for_help_load_no_torch():

@@ -13,6 +13,7 @@ import pytest
 import tiny
 import torch
 import transformers
+from api_.stored import first_page
 from safetensors.torch import load_file, save_file
 from tokenizers import SentencePieceUnigramTokenizer
 
@@ -60,7 +61,7 @@ def check_fields(folder, page):
     output, words, _, labels = plain(folder, page)
     best = output.logits[0].softmax(-1)[[words.index(word) for word in range(len(page.words))]].max(-1)
     fields = entities([labels[column] for column in best.indices.tolist()])
-    targets = docxeval.explain(folder, page, "raw_attention").pages[0]["targets"]
+    targets = first_page(folder, page, "raw_attention")["targets"]
     assert fields and [(t["label"], t["words"][0], t["words"][-1]) for t in targets] == fields
     for target in targets:
         assert target["probability"] == pytest.approx(best.values[target["words"]].mean().item(), abs=1e-4)
@@ -71,7 +72,7 @@ def test_each_task_explains_what_transformers_predicts(saved, page, architecture
     check_fields(saved(architecture, "ser", 512), page)
 
     output, _, _, labels = plain(saved(architecture, "cls", 512), page)
-    (target,) = docxeval.explain(saved(architecture, "cls", 512), page, "raw_attention").pages[0]["targets"]
+    (target,) = first_page(saved(architecture, "cls", 512), page, "raw_attention")["targets"]
     assert target["label"] == labels[output.logits.argmax().item()]
     assert target["probability"] == pytest.approx(output.logits.softmax(-1).max().item(), abs=1e-4)
 
@@ -80,7 +81,7 @@ def test_each_task_explains_what_transformers_predicts(saved, page, architecture
     starts, ends = (dict(zip(free, x[0, free].softmax(0).tolist(), strict=True)) for x in output.to_tuple())
     spans = [(i, j) for i in free for j in free if i <= j < i + 64 and None not in (words[i], words[j])]
     i, j = max(spans, key=lambda span: starts[span[0]] * ends[span[1]])
-    entry = docxeval.explain(saved(architecture, "qa", 512), page, "raw_attention", question=QUESTION).pages[0]
+    entry = first_page(saved(architecture, "qa", 512), page, "raw_attention", question=QUESTION)
     (target,) = entry["targets"]
     assert target["words"] == list(range(words[i], words[j] + 1))
     assert target["probability"] == pytest.approx((starts[i] + ends[j]) / 2, abs=1e-4)
@@ -190,7 +191,7 @@ def test_another_tools_classifier_reads_as_far_as_its_tokenizer_truncates(tmp_pa
     checkpoint.model.save_pretrained(tmp_path)
     checkpoint.tokenizer.save_pretrained(tmp_path)
     result = docxeval.explain(tmp_path, words=["a"] * 720, boxes=[page.boxes[0]] * 720, method="random")
-    assert result.pages[0]["unseen"][0] == window - 2
+    assert result.pages[0].unseen[0] == window - 2
 
 
 def test_another_scaling_of_images_is_refused(saved, tmp_path, page):
@@ -228,7 +229,7 @@ def test_a_model_that_the_engine_cannot_reproduce_is_refused(page):
 
 def test_the_bias_parts_equal_zeroing_their_tables(saved, tmp_path, page):
     folder = saved("layoutlmv3", "cls", 512)
-    (target,) = docxeval.explain(folder, page, "random").pages[0]["targets"]
+    (target,) = first_page(folder, page, "random")["targets"]
     for part, tables in {"order": ["rel_pos_bias"], "box": ["rel_pos_x_bias", "rel_pos_y_bias"]}.items():
         model = model_class("layoutlmv3", "cls").from_pretrained(folder)
         for table in tables:

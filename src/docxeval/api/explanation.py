@@ -2,21 +2,24 @@
 
 import html
 import json
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from docxeval.api.entries import Entry, check_entry, joined, viewer_pages
-from docxeval.api.output import check_free, json_parts, write_parts
+from docxeval.api import page_json
+from docxeval.api.output import json_parts, write_together
 from docxeval.documents.document import Document
 from docxeval.errors import InputError
 from docxeval.files import check_format
-from docxeval.reporting import viewer
+from docxeval.page import ExplainedPage, Page
+from docxeval.reporting import standalone
+from docxeval.reporting.standalone import Shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 JSON, HTML = FILES = "explanations.json", "index.html"
 SCAN_SIDE = 1400  # pixels; small print stays legible
+_WHERE = ["file", "page", "target", "label"]
 
 
 def scan_of(document: Document) -> bytes | None:
@@ -37,99 +41,111 @@ def scan_of(document: Document) -> bytes | None:
 
 
 def write(
-    out: Path,
-    model: dict[str, Any],
-    settings: dict[str, Any],
-    pages: Iterable[tuple[Entry, bytes | None]],
-    errors: list[dict[str, str]],
+    out: Path, model: dict[str, Any], settings: dict[str, Any], pages: Iterable[Shown], errors: list[dict[str, Any]]
 ) -> None:
-    """Write both files, holding one page at a time. `errors` may grow while `pages` is read."""
-    check_free(out, FILES)
-    entries: list[viewer.Entry] = []
-    facts = {"Model": f"{model['name']} (weights sha256 {model['sha256']})"}
-    facts["Settings"] = ", ".join(
-        f"{name}: {value}" for name, value in (model | settings).items() if value and name not in ("name", "sha256")
-    )
-    with TemporaryDirectory() as scratch:
-
-        def shown() -> Iterator[Entry]:
-            for number, (entry, scan) in enumerate(pages):
-                windows = viewer_pages(entry, settings)
-                viewer.write_data(Path(scratch, f"{number}.js"), windows, scan)
-                entries.append(viewer.Entry(str(number), windows[0].id, f"{number}.js"))
-                words = f"; words sha256 {entry['words_sha256']}" if "words_sha256" in entry else ""
-                facts[f"Document {entry['file']}"] = f"sha256 {entry['sha256']}{words}"
-                yield entry
-
-        write_parts(out / JSON, json_parts({"model": model, "settings": settings, "pages": shown(), "errors": errors}))
-        facts |= {f"Not finished: {each['file']}": each["error"] for each in errors}
-        viewer.write_viewer(out / HTML, entries, facts=facts, inline_from=Path(scratch))
+    """Write both files, holding one page at a time. `pages` is gone through several times."""
+    text = _json(model, settings, (page for page, _ in pages), errors)
+    write_together(out, {JSON: text, HTML: standalone.render(model, settings, pages, errors)})
 
 
-@dataclass(repr=False)
+def _json(model: dict, settings: dict, pages: Iterable[ExplainedPage], errors: list) -> Iterator[str]:
+    return json_parts({"model": model, "settings": settings, "pages": map(page_json.to_json, pages), "errors": errors})
+
+
+@dataclass(repr=False, eq=False)
 class Explanation:
     """What explanations.json holds, and the pages' scans where they are at hand."""
 
     model: dict[str, Any]
     settings: dict[str, Any]
-    pages: list[Entry]
-    errors: list[dict[str, str]] = field(default_factory=list)  # files that could not be read to their end
+    pages: list[ExplainedPage]
+    errors: list[dict[str, Any]] = field(default_factory=list)  # the files and pages that were left out
     scans: list[bytes | None] = field(default_factory=list)
 
     @classmethod
     def load(cls, path: str | Path) -> "Explanation":
-        """Open an explanations.json, or the folder that holds one. It may have been made by other means."""
+        """Open an explanations.json, or the folder that holds one. It may have been made by other means.
+
+        The scans come from the index.html beside it.
+        """
         path = Path(path, JSON) if Path(path).is_dir() else Path(path)
         try:
             content = json.loads(path.read_bytes())
             check_format(content["format"], path)
-            for page in content["pages"]:
-                check_entry(page)
+            settings = content.get("settings", {})
+            pages = [page_json.from_json(page, settings, content["format"]) for page in content["pages"]]
+            scans = standalone.scans(path.with_name(HTML), pages)
         except InputError:
             raise
         except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{error.filename or path} cannot be read: {error.strerror}.") from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             fault = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(f"{path} is not a valid explanations.json: {fault}.") from None
-        return cls(content.get("model", {}), content.get("settings", {}), content["pages"], content.get("errors", []))
+        if "method" in settings:  # format 1 had one
+            settings = {"methods": [settings["method"]]} | settings
+        return cls(content.get("model", {}), settings, pages, content.get("errors", []), scans)
 
     def __repr__(self) -> str:
-        return f"<Explanation of {sum(len(page['targets']) for page in self.pages)} targets on {len(self.pages)} pages>"
+        targets = sum(len(window.targets) for page in self.pages for window in page.windows)
+        return f"<Explanation of {targets} targets on {len(self.pages)} pages>"
 
-    def _rows(self) -> Iterator[tuple[Entry, Entry, dict[str, Any]]]:
+    @property
+    def methods(self) -> list[str]:
+        """The names of the methods that have a map here."""
+        return list(dict.fromkeys(name for page in self.pages for window in page.windows for name in window.sums))
+
+    def _maps(self) -> Iterator[tuple[dict[str, Any], Page, int]]:
+        """For each target and method: the columns that name it, its window, and its row there."""
         for page in self.pages:
-            for number, target in enumerate(page["targets"]):
-                where = {"file": page["file"], "page": page.get("page"), "target": number, "label": target["label"]}
-                yield page, target, where
+            rows = ((window, k) for window in page.windows for k in range(len(window.targets)))
+            for number, (window, k) in enumerate(rows):
+                where = dict(zip(_WHERE, (page.file, page.page, number, window.targets[k].label), strict=True))
+                yield from ((where | {"method": method}, window, k) for method in window.sums)
+
+    def _columns(self, own: list[str]) -> list[str]:
+        return [*_WHERE, *own, *(["method"] if len(self.methods) > 1 else [])]
 
     @property
     def targets(self) -> "pd.DataFrame":
-        """A row per explained prediction, with the verdict of its deletion check."""
+        """A row per explained prediction and method, with the verdict of its check."""
         import pandas as pd
 
-        rows = [where | target | target.get("deletion", {}) for _, target, where in self._rows()]
-        columns = ["file", "page", "target", "label", "text", "probability", "baseline_probability", "gain", "verdict"]
-        return pd.DataFrame(rows, columns=columns)
+        rows = [
+            page_json.deletion(window, where["method"], k)
+            | vars(window.targets[k])
+            | {"text": " ".join(window.words[word] for word in window.targets[k].words)}
+            | where
+            for where, window, k in self._maps()
+        ]
+        columns = ["text", "probability", "baseline_probability", "gain", "verdict", "words", "passed"]
+        table = pd.DataFrame(rows, columns=self._columns(columns))
+        return table.astype({"gain": float, "passed": "boolean" if table["passed"].hasnans else bool})
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row per target, modality and `unit`: a patch's number, or a word's. The question's follow the page's."""
+        """A row per target, modality and `unit` of the target's window: a word's index, or a region's number.
+
+        The question's words follow the page's. Boxes run from 0 to 1000.
+        """
         import pandas as pd
 
-        rows = []
-        for page, target, where in self._rows():
-            words = page["words"] + page.get("question", "").split()
-            for modality in target["scores"]:
-                for unit, score in enumerate(joined(target, modality)):
-                    rows.append((*where.values(), modality, unit, None if modality == "image" else words[unit], score))
-        return pd.DataFrame(rows, columns=["file", "page", "target", "label", "modality", "unit", "word", "score"])
+        edges = ["left", "top", "right", "bottom"]
+        columns = self._columns(["modality", "unit", "word", "score", *edges])
+        parts = []
+        for where, window, k in self._maps():
+            groups = window.groups
+            words = np.array([None if word < 0 else window.words[word] for word in groups.word.tolist()], object)
+            part = {"modality": groups.kind, "unit": groups.unit, "word": words}
+            part |= {"score": window.sums[where["method"]][k], **dict(zip(edges, groups.box.T, strict=True))}
+            parts.append(part | {name: np.full(len(groups), value) for name, value in where.items()})
+        return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [np.zeros(0)]) for name in columns})
 
     def to_json(self) -> str:
         """The text of explanations.json."""
-        return "".join(json_parts({name: getattr(self, name) for name in ("model", "settings", "pages", "errors")}))
+        return "".join(_json(self.model, self.settings, self.pages, self.errors))
 
-    def _drawable(self) -> list[tuple[Entry, bytes | None]]:
-        if not all("windows" in page for page in self.pages):
+    def _drawable(self) -> list[Shown]:
+        if any(math.isnan(window.targets[k].probability) for _, window, k in self._maps()):
             raise InputError("These scores were made by other means, so they can be evaluated but not drawn.")
         return list(zip(self.pages, self.scans or [None] * len(self.pages), strict=True))
 
@@ -140,8 +156,7 @@ class Explanation:
 
     def to_html(self) -> str:
         """The viewer, as one page that needs no network."""
-        with TemporaryDirectory() as folder:
-            return self.save(folder).read_text(encoding="utf-8")
+        return "".join(standalone.render(self.model, self.settings, self._drawable(), self.errors))
 
     def _repr_html_(self) -> str:
         page = html.escape(self.to_html())
@@ -151,24 +166,20 @@ class Explanation:
 
     def plot(self, target: int = 0) -> "Figure":
         """The maps of one row of `targets`, a panel per modality."""
-        from docxeval.reporting.maps import modality_maps
+        from docxeval.reporting.maps import target_maps
 
-        rows = [(page, scan, each) for page, scan in self._drawable() for each in page["targets"]]
+        rows = list(self._maps())
         if target not in range(len(rows)):
             raise InputError(f"There is no target {target}: there are {len(rows)}, counted from 0.")
-        page, scan, own = rows[target]
-        windows = viewer_pages(
-            page | {"targets": [own | {"window": 0}], "windows": [page["windows"][own["window"]]]}, self.settings
-        )
-        with TemporaryDirectory() as folder:
-            (Image.open(BytesIO(scan)) if scan else _typeset(page)).save(path := Path(folder, "scan.png"))
-            return modality_maps(viewer.page_data(windows), path)
+        where, window, k = rows[target]
+        page, scan = next(shown for shown in self._drawable() if any(own is window for own in shown[0].windows))
+        return target_maps(window, k, [where["method"]], Image.open(BytesIO(scan)) if scan else _typeset(page))
 
 
-def _typeset(page: Entry) -> Image.Image:
+def _typeset(page: ExplainedPage) -> Image.Image:
     """Each word in its box, for a page with no scan."""
     picture = Image.new("L", (1000, 1000), "white")
     draw = ImageDraw.Draw(picture)
-    for word, (left, top, _, bottom) in zip(page["words"], page["boxes"], strict=True):
+    for word, (left, top, _, bottom) in zip(page.words, page.boxes, strict=True):
         draw.text((left, top), word, font=ImageFont.load_default(min(max(bottom - top, 8), 40)), fill="black")
     return picture

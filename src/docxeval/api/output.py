@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from docxeval.files import FORMAT
 from docxeval.reporting import templates
 
 MARK = "written by docxeval"  # near the start of each JSON file
+DRAFTS = ".docxeval-writing"
 
 
 def check_free(out: Path, names: Iterable[str]) -> None:
@@ -35,11 +38,28 @@ def _is_ours(path: Path) -> bool:
     return MARK.encode() in start[:100]
 
 
-def write_parts(path: Path, parts: Iterable[str]) -> None:
+@contextmanager
+def writing(out: Path) -> Iterator[None]:
+    """Turn a full disk, or any other fault in writing, into a message."""
     try:
-        templates.write(path, parts)
+        yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error}") from error
+        raise InputError(
+            f"Cannot write to {out}: {error.strerror or error}. Any earlier result there is unchanged."
+        ) from error
+
+
+def write_together(out: Path, contents: Mapping[str, Iterable[str]]) -> None:
+    """Write files by name, each given in pieces. None replaces an earlier one until all are whole."""
+    check_free(out, contents)
+    try:
+        with writing(out):
+            for name, parts in contents.items():
+                templates.write(out / DRAFTS / name, parts)
+            for name in contents:
+                (out / DRAFTS / name).replace(out / name)
+    finally:
+        shutil.rmtree(out / DRAFTS, ignore_errors=True)  # with whatever a killed run left in it
 
 
 def json_parts(content: dict[str, Any]) -> Iterator[str]:

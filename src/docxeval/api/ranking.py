@@ -1,7 +1,7 @@
 """Rank attribution methods on the user's documents, by the benchmark's metrics. No labels are needed."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,17 +16,16 @@ from docxeval import config
 from docxeval.analysis import rank_methods
 from docxeval.analysis.ranks import OVERALL
 from docxeval.api.choices import Choice, Reading
-from docxeval.api.explanation import Explanation
+from docxeval.api.metrics import Metrics, open_metrics
 from docxeval.api.model import Model, open_model
-from docxeval.api.output import check_free, json_parts, write_parts
-from docxeval.api.sources import Boxes, Files, Sources, Words
-from docxeval.api.supplied import Supplied
+from docxeval.api.output import json_parts, write_together
+from docxeval.api.sources import Boxes, Files, Methods, Pages, Sources, Words, many
+from docxeval.api.supplied import Attributions, Supplied, common_unit, open_supplied
 from docxeval.catalog import CONTROL
 from docxeval.engine.explainer import Explainer, sample_targets
 from docxeval.errors import InputError
 from docxeval.evaluation import Recorder
-from docxeval.metrics.registry import resolve_metrics
-from docxeval.metrics.table import MetricInfo
+from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.plugins import MethodSpec, resolve_method
 from docxeval.scores import score_table
 from docxeval.seeds import generator
@@ -56,7 +55,7 @@ class Evaluation:
     model: dict[str, Any]
     settings: dict[str, Any]
     documents: list[dict[str, Any]]
-    errors: list[dict[str, str]]
+    errors: list[dict[str, Any]]
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -77,13 +76,12 @@ class Evaluation:
 
     def save(self, out: str | Path) -> Path:
         """Write evaluation.json into a folder."""
-        check_free(Path(out), [FILE])
         tables = {"ranking": self.ranking.reset_index(), "scores": self.scores}
         content = {name: getattr(self, name) for name in ("model", "settings", "documents", "errors")}
         content |= {
             name: json.loads(table.to_json(orient="records", double_precision=15)) for name, table in tables.items()
         }
-        write_parts(Path(out) / FILE, json_parts(content))
+        write_together(Path(out), {FILE: json_parts(content)})
         return Path(out) / FILE
 
 
@@ -91,14 +89,15 @@ def evaluate(
     model: Model,
     files: Files = None,
     *,
-    methods: Sequence[str] | None = None,
-    metrics: Sequence[str] | None = None,
-    attributions: Mapping[str, str | Path | Explanation] | None = None,
+    methods: Methods = None,
+    metrics: Metrics = None,
+    attributions: Attributions = None,
     words: Words = None,
     boxes: Boxes = None,
     question: str | None = None,
-    pages: Collection[int] | None = None,
-    log_odds: bool = False,
+    pages: Pages = None,
+    log_odds: bool | None = None,
+    seed: int | None = None,
     preset: str = "small",
     settings: Mapping[str, Any] | None = None,
     lang: str = "eng",
@@ -109,14 +108,15 @@ def evaluate(
 ) -> Evaluation:
     """Score methods on what the model predicts for each page, always beside the `random` control.
 
-    `attributions` names scores made elsewhere; the methods are then run on their targets. The numbers of targets,
-    samples and steps come from `preset`, and `settings` changes them as `--config` does.
+    `attributions` names scores made elsewhere; the methods are then run on their targets, and in their unit. The
+    numbers of targets, samples and steps come from `preset`, and `settings` changes them as `--config` does.
     """
-    values = config.load(preset, settings)
-    supplied = {name: Supplied(name, source, log_odds) for name, source in (attributions or {}).items()}
-    names = [*(methods or (() if supplied else METHODS)), CONTROL]
+    values = config.load(preset, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    supplied = open_supplied(attributions)
+    log_odds = common_unit(supplied.values(), log_odds)
+    names = [*(many(methods) or (() if supplied else METHODS)), CONTROL]
     specs = {name: resolve_method(name, values.method_settings) for name in names}
-    chosen = resolve_metrics(metrics or METRICS, values.metric_files)
+    chosen = open_metrics(many(metrics) or METRICS, values.metric_files)
     if taken := sorted(specs.keys() & supplied.keys()):
         raise InputError(f"{taken[0]} names both a method and supplied attributions. Rename the attributions.")
     if supplied and any(metric.info.criterion == "robustness" for metric in chosen.values()):
@@ -130,18 +130,24 @@ def evaluate(
     for each in supplied.values():
         each.check(facts)
     # Projecting on noise is costly, and serves infid and users' own metrics alone.
-    draws = values.probes.infidelity_draws if "infid" in chosen or values.metric_files else 0
-    explainer = Explainer(network, values.seed, values.max_targets, draws, values.probes.infidelity_deviation)
+    draws = values.probes.infidelity_draws if "infid" in chosen or chosen.keys() - INFO.keys() else 0
+    deviation = values.probes.infidelity_deviation
+    explainer = Explainer(network, values.seed, values.max_targets, draws, deviation, by_content=True)
 
     tables, costs = [], []
-    documents: list[dict[str, Any]] = []
+    documents: dict[str, dict[str, Any]] = {}
     for origin, document in tqdm(sources, total=sources.count(), unit="page", disable=not progress):
+        try:
+            reading = Reading(network, document, question)
+        except InputError as error:
+            sources.refuse(origin["file"], origin["page"], error)
+            continue
         name = f"{origin['file']}#{origin['page']}"
-        if any(each["document"] == name for each in documents):  # pages in memory may share an id
+        if name in documents:  # pages in memory may share an id
             name += f" ({len(documents)})"
-        documents.append(origin | {"document": name, "targets": []})
-        targets = documents[-1]["targets"]
-        for recorder in _recorders(explainer, Reading(network, document, question), origin, supplied, specs, log_odds):
+        targets: list[dict[str, Any]] = []
+        documents[name] = origin | {"document": name, "targets": targets}
+        for recorder in _recorders(explainer, reading, origin, supplied, specs, log_odds):
             scores = {m: recorder.score(spec, chosen, values.probes, values.scoring) for m, spec in specs.items()}
             table = score_table("", "", name, recorder.targets, scores)
             tables.append(table.set_column(4, "target", pa.array(table["target"].to_numpy() + len(targets))))
@@ -156,7 +162,7 @@ def evaluate(
     used = values.model_dump(include={"preset", "seed", "max_targets", "probes", "scoring"})
     used |= {"methods": recorded, "question": question, "log_odds": log_odds, "lang": lang}
     infos = {name: metric.info for name, metric in chosen.items()}
-    return Evaluation(frame, passes, infos, facts, used, documents, sources.errors)
+    return Evaluation(frame, passes, infos, facts, used, list(documents.values()), sources.errors)
 
 
 def _recorders(
@@ -174,7 +180,7 @@ def _recorders(
             f"{' and '.join(each.name for each in supplied.values())} differ in their targets on {reading.document.id}."
         )
     placed = next(iter(supplied.values())).decisions(reading, origin) if supplied else reading.choose(Choice())
-    rng = generator(explainer.seed, reading.document.id, "targets")
+    rng = generator(explainer.seed, reading.document.fingerprint, "targets")
     for features, decisions in reading.by_window(placed):
         play = partial(explainer.play, features, sample_targets(decisions, explainer.max_targets, rng), log_odds)
         recorder = Recorder(play, (explainer.noise_draws, explainer.noise_deviation))

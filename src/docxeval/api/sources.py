@@ -2,12 +2,14 @@
 
 import hashlib
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from docxeval.documents.document import Document, scale_box
@@ -23,19 +25,30 @@ File = str | Path
 Files = File | Image.Image | Document | Sequence[File | Document] | None
 Words = File | Sequence[str] | None
 Boxes = Sequence[Sequence[float]] | None
+Methods = str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
+Pages = int | Collection[int] | None
+
+
+def many(value: Any) -> list:
+    """A list, from one item, several or None."""
+    if value is None:
+        return []
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [item.item() if isinstance(item, np.generic) else item for item in items]
 
 
 class Sources:
-    """Gives (origin, page) pairs. A file that cannot be read is noted in `errors`, and the others go on."""
+    """Gives (origin, page) pairs. A file or page that cannot be read is noted in `errors`, and the others go on."""
 
-    def __init__(self, files: Files, words: Words, boxes: Boxes, lang: str, pages: Collection[int] | None) -> None:
-        self.lang, self.pages, self.words = lang, pages or None, None
-        self.errors: list[dict[str, str]] = []
+    def __init__(self, files: Files, words: Words, boxes: Boxes, lang: str, pages: Pages) -> None:
+        self.lang, self.pages, self.words = lang, many(pages) or None, None
+        self.errors: list[dict[str, Any]] = []
         self.items: list[Path | Document] = []
         if isinstance(words, str | Path) and boxes is None:
             self.words = Path(words)
         elif words is not None or boxes is not None:
             files = _with_words(files, words, boxes)
+        seen: set[Path] = set()
         for each in [files] if isinstance(files, str | Path | Document | Image.Image | None) else files:
             if isinstance(each, Document):
                 self.items.append(each)
@@ -43,14 +56,16 @@ class Sources:
                 raise InputError("Give a file or folder, or `words` and `boxes` with or without an image.")
             else:
                 try:
-                    self.items += [file for file in find_files([each]) if file not in self.items]
+                    self.items += (found := [file for file in find_files([each]) if file not in seen])
+                    seen.update(found)
                 except InputError as error:
-                    self._note(each, error)
+                    self.refuse(each, None, error)
         if self.words and not (len(self.items) == 1 and isinstance(self.items[0], Path)):
             raise InputError(f"{self.words} holds the words of one document, so give one file with it.")
 
-    def _note(self, file: File, error: InputError) -> None:
-        self.errors.append({"file": str(file), "error": str(error)})
+    def refuse(self, file: File, page: int | None, error: InputError) -> None:
+        """Note that a page, or a whole file, is left out."""
+        self.errors.append({"file": str(file), **({} if page is None else {"page": page}), "error": str(error)})
 
     def count(self) -> int:
         """How many pages there are to come."""
@@ -61,27 +76,30 @@ class Sources:
         return total
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], Document]]:
-        read = False
+        taken = False
         for item in self.items:
             try:
-                for pair in self._read(item) if isinstance(item, Path) else [(_memory_origin(item), item)]:
-                    read = True
-                    yield pair
+                for origin, page in self._read(item) if isinstance(item, Path) else [(_memory_origin(item), item)]:
+                    known = len(self.errors)
+                    yield origin, page
+                    taken |= len(self.errors) == known  # whoever took the page may have refused it
             except InputError as error:
-                self._note(str(item), error)
-        if not read:
-            raise InputError("\n".join(each["error"] for each in self.errors) or "No document was given.")
-        for each in self.errors:
-            log.error("docxeval: %s", each["error"])
+                self.refuse(str(item), None, error)
+        messages = dict.fromkeys(each["error"] for each in self.errors)
+        if not taken:
+            raise InputError("\n".join(messages) or "No document was given.")
+        for message in messages:
+            log.error("docxeval: %s", message)
 
     def _read(self, path: Path) -> Iterator[tuple[dict[str, Any], Document]]:
         hashes: dict[str, str] = {}
-        for document in read_pages(path, self.words, self.lang, self.pages):
-            hashes = hashes or {"sha256": _hash(path)} | ({"words_sha256": _hash(self.words)} if self.words else {})
+        for document in read_pages(path, self.words, self.lang, self.pages, refused=partial(self.refuse, path)):
+            files = {"sha256": path, "words_sha256": self.words}
+            hashes = hashes or {key: file_hash(file) for key, file in files.items() if file}
             yield {"file": str(path), "page": document.page, **hashes}, document
 
 
-def _hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

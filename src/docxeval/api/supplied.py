@@ -1,6 +1,7 @@
 """Attributions that were made elsewhere, in the form of explanations.json."""
 
 import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +9,29 @@ import numpy as np
 import torch
 
 from docxeval.api.choices import Placed, Reading, field_name
-from docxeval.api.entries import gather, joined
 from docxeval.api.explanation import Explanation
-from docxeval.catalog import MODALITIES
+from docxeval.api.sources import File, many
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
 from docxeval.models.tasks import Decision
+from docxeval.page import ExplainedPage, Groups
 from docxeval.records import Entry
 
 log = logging.getLogger(__name__)
+
+Attributions = Mapping[str, File | Explanation] | File | Explanation | Sequence[File | Explanation] | None
+Maps = dict[tuple, tuple[Groups, np.ndarray]]  # (label, *words) -> the groups of its window, and their sums
 
 
 class Supplied:
     """One method's stored scores, found by a page's words and by a target's label and words."""
 
-    def __init__(self, name: str, source: str | Path | Explanation, log_odds: bool) -> None:
-        self.name = name if isinstance(source, Explanation) else str(source)
-        explanation = source if isinstance(source, Explanation) else Explanation.load(source)
-        if explanation.settings.get("log_odds", log_odds) != log_odds:
-            raise InputError(f"{self.name} was made {'without' if log_odds else 'with'} --log-odds. Score it likewise.")
-        self.pages, self.model = explanation.pages, explanation.model
+    def __init__(self, name: str, explanation: Explanation, method: str) -> None:
+        self.name, self.method, self.model = name, method, explanation.model
+        self.log_odds: bool | None = explanation.settings.get("log_odds")
+        self.pages: dict[tuple[str, ...], list[ExplainedPage]] = {}
+        for page in explanation.pages:
+            self.pages.setdefault(tuple(page.words), []).append(page)
 
     def check(self, model: dict[str, Any]) -> None:
         """Warn of scores that record another model than the one that judges them."""
@@ -36,55 +40,108 @@ class Supplied:
         ]:
             log.warning("docxeval: %s explains a model with another %s.", self.name, " and ".join(changed))
 
-    def _page(self, reading: Reading, origin: dict[str, Any]) -> dict[str, Any]:
+    def _page(self, reading: Reading, origin: dict[str, Any]) -> ExplainedPage:
         document = reading.document
-        same = [page for page in self.pages if page["words"] == document.words]
-        same = [page for page in same if page.get("question", document.question) == document.question]
+        same = [p for p in self.pages.get(tuple(document.words), []) if p.question in (None, document.question)]
         if not same:
-            raise InputError(f"{self.name} has no page with the words and question of {document.id}.")
+            raise InputError(
+                f"{self.name} has no page with the words and question of {document.id}. "
+                "It was made for other files or questions, or for another version of this file."
+            )
+        current = [
+            page
+            for page in same
+            if page.sha256 in ("", origin["sha256"])
+            and (page.words_sha256 == origin.get("words_sha256") or not page.sha256 or page.boxes == document.boxes)
+        ]
+        if not current:
+            raise InputError(
+                f"{self.name} was made for another version of {origin['file']} or of its words file: the SHA-256 "
+                "that it records is not the file's. Explain the file again."
+            )
         # Copies of a form share their words, so then the boxes, the file and the page's number decide.
         return max(
-            same,
+            current,
             key=lambda page: (
-                list(map(tuple, page["boxes"])) == document.boxes,
-                Path(page["file"]).name == Path(origin["file"]).name,
-                page["file"] == origin["file"],
-                page.get("page") == origin["page"],
+                page.boxes == document.boxes,
+                Path(page.file).name == Path(origin["file"]).name,
+                page.file == origin["file"],
+                page.page == origin["page"],
             ),
         )
 
-    def targets(self, reading: Reading, origin: dict[str, Any]) -> dict[tuple, dict[str, Any]]:
-        return {(each["label"], *each["words"]): each for each in self._page(reading, origin)["targets"]}
+    def targets(self, reading: Reading, origin: dict[str, Any]) -> Maps:
+        return {
+            (target.label, *target.words): (window.groups, window.sums[self.method][k])
+            for window in self._page(reading, origin).windows
+            if self.method in window.sums
+            for k, target in enumerate(window.targets)
+        }
 
     def decisions(self, reading: Reading, origin: dict[str, Any]) -> list[Placed]:
         """The model's targets that the stored ones name."""
         task, placed = reading.task, []
-        known = {"cls": task.labels, "ser": [*task.labels, *map(field_name, task.labels)], "qa": ["answer"]}[task.name]
+        worded = {"cls": [], "ser": [*task.labels, *map(field_name, task.labels)], "qa": ["answer"]}[task.name]
+        wordless = {"cls": task.labels, "ser": [], "qa": ["no answer"]}[task.name]
         for label, *words in self.targets(reading, origin):
-            found = reading.decide(label, words) if label in known and bool(words) != (task.name == "cls") else []
+            found = reading.decide(label, words) if label in (worded if words else wordless) else []
             if [decision.words for _, decision in found] != [words]:
                 raise InputError(f"{self.name}: the model has no target {label} {words} on {reading.document.id}.")
             placed += found
         return placed
 
-    def entry(self, targets: dict[tuple, dict[str, Any]], game: Game) -> Entry:
+    def entry(self, targets: Maps, game: Game) -> Entry:
         """What a recorder keeps of an attribution."""
-        sums = np.array(
-            [self._sums(targets[decision.label, *decision.words], decision, game) for decision in game.decisions]
-        )
+        sums = np.array([self._sums(*targets[each.label, *each.words], each, game) for each in game.decisions])
         projections = torch.as_tensor(game.pool.groups(torch.from_numpy(sums)).projections).numpy()
         return {"sums": sums, "projections": projections, "passes": np.array(np.nan)}
 
-    def _sums(self, target: dict[str, Any], decision: Decision, game: Game) -> np.ndarray:
+    def _sums(self, given: Groups, scores: np.ndarray, decision: Decision, game: Game) -> np.ndarray:
+        """The stored scores, on the game's groups."""
         window, groups = game.features.window, game.groups
         where = f"{self.name}, target {decision.label} {decision.words} of {window.document.id}"
-        silent = {name: [0.0] * (len(window.words) - len(window.document.words)) for name in MODALITIES[:-1]}
-        target = target | {"question_scores": silent | target.get("question_scores", {})}
-        for modality in target["scores"]:
-            given, own = len(joined(target, modality)), groups.of(modality)
-            if own.any() and given != (count := own.sum() if modality == "image" else len(window.words)):
-                raise InputError(f"{where}: there are {given} {modality} scores, and {count} are needed.")
-        sums = gather(target, groups)
-        if ignored := sum(np.count_nonzero(joined(target, m)) for m in target["scores"]) - np.count_nonzero(sums):
+        count = len(window.document.words)
+        for kind in set(given.kinds) & set(groups.kinds):
+            theirs, ours = given[given.of(kind)], groups[groups.of(kind)]
+            if (found := theirs.regions.sum()) != (needed := ours.regions.sum()):
+                raise InputError(f"{where}: there are {found} {kind} scores, and {needed} are needed.")
+            found, needed = (theirs.word >= count).sum(), len(window.words) - count
+            if found not in (0, needed, (ours.word >= count).sum()):
+                raise InputError(f"{where}: the question has {found} {kind} scores, and {needed} are needed.")
+        stored = dict(zip(_names(given), scores, strict=True))
+        sums = np.array([stored.get(name, 0.0) for name in _names(groups)])
+        if ignored := np.count_nonzero(scores) - np.count_nonzero(sums):
             log.warning("%s: %d scores are for inputs that the model does not read, and are left out", where, ignored)
         return sums
+
+
+def _names(groups: Groups) -> Iterable[tuple[str, int, int]]:
+    return zip(groups.kind.tolist(), groups.word.tolist(), groups.unit.tolist(), strict=True)
+
+
+def open_supplied(sources: Attributions) -> dict[str, Supplied]:
+    """By name. A file with several methods gives one for each."""
+    if not isinstance(sources, Mapping):
+        numbered = enumerate(many(sources), 1)
+        sources = {f"explanation {n}" if isinstance(each, Explanation) else str(each): each for n, each in numbered}
+    supplied = {}
+    for name, source in sources.items():
+        explanation = source if isinstance(source, Explanation) else Explanation.load(source)
+        methods = explanation.methods or [""]
+        for method in methods:
+            own = Supplied(name if isinstance(source, Explanation) else str(source), explanation, method)
+            supplied[f"{name} ({method})" if len(methods) > 1 else name] = own
+    return supplied
+
+
+def common_unit(supplied: Iterable[Supplied], asked: bool | None) -> bool:
+    """Whether to score in log-odds: as the files record, and as the user asked, if at all."""
+    units = {each.log_odds: each.name for each in supplied if each.log_odds is not None}
+    if len(units) > 1:
+        raise InputError(
+            f"{units[True]} is in log-odds and {units[False]} in probability, so they cannot be ranked together. "
+            f"Make {units[False]} again with --log-odds."
+        )
+    if units and asked is not None and asked not in units:
+        raise InputError(f"{units[not asked]} was made {'without' if asked else 'with'} --log-odds. Score it likewise.")
+    return next(iter(units), bool(asked))

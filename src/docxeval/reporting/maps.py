@@ -1,7 +1,6 @@
-"""One target's maps, a row per method and a column per modality, drawn from the viewer's data."""
+"""One target's maps, a row per method and a column per modality."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
 from docxeval.analysis.pages import featured
-from docxeval.catalog import MODALITIES
-from docxeval.page import Groups
+from docxeval.page import Page
 from docxeval.reporting import canvas, names, viewer
 from docxeval.reporting.templates import colours
 
@@ -25,31 +23,32 @@ def shown_target(data: Mapping[str, Any]) -> int:
     return next((k for k, target in enumerate(data["windows"][0]["targets"]) if target["label"] != "O"), 0)
 
 
-def layers(data: Mapping[str, Any], method: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Per modality, and for whole words: (n, 4) boxes in 0..1 and their weighted scores."""
-    window = data["windows"][0]
-    groups = Groups.stored(window, data["boxes"])
-    scores = groups.weighted(viewer.unpack(window["sums"][method])[shown_target(data)])
-    boxes = np.array(data["boxes"]).reshape(-1, 4) / 1000
+def layers(page: Page, scores: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Per modality, and for whole words where they have several: (n, 4) boxes in 0..1 and their scores."""
+    groups, count = page.groups, len(page.boxes)
+    drawn = groups.word < count  # a question's words have no place on the page
     found = {}
-    for name in MODALITIES[:3]:
-        if groups.of(name).any():
-            own = groups.of(name) & (groups.unit < len(boxes))
-            found[name] = boxes, np.bincount(groups.unit[own], scores[own], len(boxes))
-    found["whole words"] = boxes, np.sum([values for _, values in found.values()], 0)
-    if (patches := groups.of("image")).any():
-        side = math.isqrt(patches.sum())
-        row, column = np.divmod(groups.unit[patches], side)
-        found["image"] = np.stack([column, row, column + 1, row + 1], 1) / side, scores[patches]
-    return found
+    for kind in groups.kinds:
+        own = groups.of(kind) & drawn
+        found[kind] = groups.box[own] / 1000, scores[own]
+    worded = drawn & ~groups.regions
+    if len(groups[worded].kinds) > 1:
+        found["whole words"] = np.array(page.boxes) / 1000, np.bincount(groups.word[worded], scores[worded], count)
+    return dict(sorted(found.items(), key=lambda item: item[0] in groups[groups.regions].kinds))
 
 
 def modality_maps(data: Mapping[str, Any], scan: Path) -> Figure:
-    window = data["windows"][0]
-    maps = {method: layers(data, method) for method in featured(window["sums"])}
-    columns = list(next(iter(maps.values())))
+    """The paper's figure, from a gallery's data: the featured methods' size-weighted scores."""
+    page = viewer.windows_of(data)[0]
     with Image.open(scan) as picture:
-        page = ImageOps.posterize(ImageOps.contain(picture.convert("L"), (_TILE, 3 * _TILE // 2)), 3)
+        return target_maps(page, shown_target(data), featured(page.sums), picture, weighted=True)
+
+
+def target_maps(window: Page, k: int, methods: Sequence[str], picture: Image.Image, weighted: bool = False) -> Figure:
+    scores = {method: window.sums[method][k] for method in methods}
+    maps = {method: layers(window, window.groups.weighted(own) if weighted else own) for method, own in scores.items()}
+    columns = list(next(iter(maps.values())))
+    page = ImageOps.posterize(ImageOps.contain(picture.convert("L"), (_TILE, 3 * _TILE // 2)), 3)
     # All tiles are one bitmap of few greys, which compresses to little more than one tile a row.
     tile = np.pad(np.asarray(page), ((0, _GUTTER), (0, _GUTTER)), constant_values=255)
     sheet, step, extent = np.tile(tile, (len(maps), len(columns))), np.array(tile.shape[::-1]), np.array(page.size)
@@ -63,7 +62,7 @@ def modality_maps(data: Mapping[str, Any], scan: Path) -> Figure:
         corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] * extent + origin - 0.5
         axes.add_collection(PolyCollection(list(corners), clip_on=False, **style), autolim=False)
 
-    target = np.array(data["boxes"]).reshape(-1, 4)[window["targets"][shown_target(data)]["words"]] / 1000
+    target = np.array(window.boxes).reshape(-1, 4)[window.targets[k].words] / 1000
     for row, (method, own) in enumerate(maps.items()):
         peak = max(np.abs(values).max(initial=0) for _, values in own.values()) or 1
         axes.text(-12, step[1] * (row + 0.5), names.long(method), rotation=90, ha="right", va="center", weight="bold")

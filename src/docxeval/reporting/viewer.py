@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from docxeval.catalog import MODALITIES
 from docxeval.documents.structure import structure
-from docxeval.page import Page
+from docxeval.page import Groups, Page, Target
 from docxeval.reporting import names, templates
 
 _FULL = 32767
@@ -38,7 +38,7 @@ def _window(page: Page, kept: Sequence[int]) -> dict[str, Any]:
         return {method: pack(array[list(kept)]) for method, array in arrays.items()}
 
     return {
-        "modality": [MODALITIES.index(kind) for kind in page.groups.kind],
+        "modality": [MODALITIES.index(kind) if kind in MODALITIES else 0 for kind in page.groups.kind],
         "unit": page.groups.unit.tolist(),
         "size": page.groups.size.tolist(),
         "targets": [asdict(page.targets[k]) | {"index": k} for k in kept],
@@ -61,6 +61,22 @@ def page_data(windows: Page | Sequence[Page], kept: Sequence[int] | None = None)
         "structure": dict(zip(("line", "block"), structure(pages[0].boxes), strict=True)),
         "windows": [_window(page, range(len(page.targets)) if kept is None else kept) for page in pages],
     }
+
+
+def windows_of(data: Mapping[str, Any]) -> list[Page]:
+    """The reverse of `page_data`."""
+    boxes = [tuple(box) for box in data["boxes"]]
+    return [
+        Page(
+            data["id"],
+            data["words"],
+            boxes,
+            Groups.stored(window, boxes),
+            [Target(**{key: value for key, value in each.items() if key != "index"}) for each in window["targets"]],
+            {method: unpack(packed) for method, packed in window["sums"].items()},
+        )
+        for window in data["windows"]
+    ]
 
 
 def data_script(data: Mapping[str, Any], scan: bytes | str | None) -> Markup:
