@@ -50,7 +50,7 @@ class Format:
 FORMATS = {
     "funsd": Format(funsd.entries, ("t*ing_data/annotations/*.json",), "ser", funsd.LABELS),
     "cord": Format(cord.entries, ("*/json/*.json",), "ser", cord.LABELS),
-    "sroie": Format(sroie.entries, ("*/box/*.txt", "*task1*/*.txt"), "ser", sroie.LABELS, matched_tags=True),
+    "sroie": Format(sroie.entries, sroie.MARKS, "ser", sroie.LABELS, matched_tags=True),
     "wildreceipt": Format(wildreceipt.entries, ("class_list.txt",), "ser", wildreceipt.LABELS),
     "rvl_cdip": Format(rvl_cdip.entries, ("labels/*.txt",), "cls", rvl_cdip.LABELS, may_need_ocr=True),
     "tobacco3482": Format(tobacco3482.entries, ("Letter/*", "Memo/*"), "cls", tobacco3482.LABELS, may_need_ocr=True),

@@ -27,6 +27,7 @@ from docxeval.documents.images import page_size
 # The share of a field's characters that may differ. A number that differs in one digit is another number.
 TOLERANCES = {"company": 0.25, "address": 0.25, "date": 0.0, "total": 0.0}
 LABELS = tuple(name.upper() for name in TOLERANCES)
+MARKS = ("*/box/*.txt", "*task1*/*.txt", "*/*task1*/*.txt")
 CORNERS: TypeAdapter[list[float]] = TypeAdapter(Quadrilateral)
 
 
@@ -42,20 +43,29 @@ def entries(root: Path) -> Iterator[Entry]:
         folder = boxes.parents[1]
         yield entry(SPLIT_NAMES.get(folder.name), boxes, folder / "entities" / boxes.name, folder / "img")
     # The organisers' own folders, one per task and split: task 1 has the boxes, and task 2 or 3 the fields.
-    files = [path for path in visible(root, "*task*/*.txt") if not re.search(r"\(\d+\)$", path.stem)]
+    files = [path for path in in_task_folders(root, "*.txt") if not re.search(r"\(\d+\)$", path.stem)]
     fields = {path.name: path for path in files if "task1" not in path.parent.name}
-    images = {path.stem: path.parent for path in visible(root, "*task*/*.jpg")}
+    images = {path.stem: path.parent for path in in_task_folders(root, "*.jpg")}
     for boxes in files:
         if "task1" in boxes.parent.name:
             split = "train" if "train" in boxes.parent.name else "test"
             yield entry(split, boxes, fields.get(boxes.name), images.get(boxes.stem, boxes.parent))
 
 
+def in_task_folders(root: Path, pattern: str) -> list[Path]:
+    """Deepest first. Task 3's test images, one of which is nowhere else, lie in a folder within a folder."""
+    return [path for depth in (2, 1, 0) for path in visible(root, "*/" * depth + f"*task*/{pattern}")]
+
+
 def entry(split: str | None, boxes: Path, fields: Path | None, images: Path) -> Entry:
+    if fields is None:  # a run leaves it out, so it may lack its image
+        return Entry(
+            boxes.stem, split, boxes, lambda: load(boxes, None, image_named(images, boxes.stem)), labelled=False
+        )
     image = image_named(images, boxes.stem)
     with reading(image):
         group = hashlib.sha256(image.read_bytes()).hexdigest()  # 30 receipts share their image with another
-    return Entry(boxes.stem, split, boxes, partial(load, boxes, fields, image), group, labelled=fields is not None)
+    return Entry(boxes.stem, split, boxes, partial(load, boxes, fields, image), group)
 
 
 def read_text(path: Path) -> str:
