@@ -6,14 +6,16 @@ import sys
 
 from snakemake.exceptions import WorkflowError
 
+from docxeval import preflight
 from docxeval.errors import InputError
-from docxeval.stages.plan import Plan, has_gpu, job
+from docxeval.stages.nvidia import has_gpu
+from docxeval.stages.plan import Plan, job
 
 try:
     plan = Plan(config)
     if workflow.is_main_process and "--unlock" not in sys.argv:
         print(plan.heading, file=sys.stderr)
-        plan.check(targets=sys.argv[1:])
+        preflight.check_plan(plan, sys.argv[1:], local=not workflow.resource_settings.nodes)
 except InputError as error:
     print(f"docxeval: {error}", file=sys.stderr)
     os._exit(1)  # Snakemake would bury the message in a traceback
@@ -31,6 +33,8 @@ os.environ["DOCXEVAL_BATCH_TOKENS"] = str(settings.batch_tokens or 0)
 onstart:
     if workflow.non_local_exec and not plan.named:  # each node reads this file again, and would choose for itself
         raise WorkflowError("A cluster run needs its preset named. Add --config preset=paper.")
+    if not workflow.touch:
+        preflight.check_start(plan, workflow.dag.needrun_jobs(), local=workflow.local_exec)
 
 
 wildcard_constraints:

@@ -4,6 +4,7 @@ from threadpoolctl import threadpool_limits
 from workflow_run import Run
 
 from docxeval.engine.game import Game
+from docxeval.stages import devices
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +22,7 @@ def run(finished, tmp_path, monkeypatch):
     copy, threads = finished.copy(tmp_path / "run"), torch.get_num_threads()
     monkeypatch.chdir(copy.folder)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(devices, "has_gpu", lambda: False)
     torch.set_num_threads(1)
     with threadpool_limits(1):
         yield copy

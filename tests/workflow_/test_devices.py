@@ -12,6 +12,7 @@ import pytest
 import torch
 from workflow_run import DATASET, MODEL, WORK, plan
 
+from docxeval.errors import InputError
 from docxeval.files import read_json
 from docxeval.stages import attribute, devices, evaluate, finetune, sweep, timings
 
@@ -58,11 +59,12 @@ def test_a_job_uses_the_visible_gpu_that_it_locked(monkeypatch):
         assert (first, second, chosen) == ("cuda:0", "cuda:1", [0, 1])
 
 
-def test_a_gpu_that_torch_cannot_use_is_pointed_out(monkeypatch, caplog):
+def test_a_job_does_not_fall_back_to_the_cpu_beside_a_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(devices, "has_gpu", lambda: True)
-    with devices.own_device() as device:
-        assert device == "cpu" and "cannot use" in caplog.text
+    monkeypatch.setattr(devices, "remedy", lambda build: "Install another torch.")
+    with pytest.raises(InputError, match=r"finds no GPU. Install another torch"), devices.own_device():
+        pytest.fail("the job ran")
 
 
 def test_every_stage_runs_on_a_gpu(finished, gpu, tmp_path, monkeypatch):

@@ -29,6 +29,15 @@ class Corpus:
     explained_words: Sequence[int] = ()  # of the first test pages, where they could be read
     source: str = "typical pages"
 
+    @property
+    def text_bytes(self) -> float:
+        """Of a page's words, each with its box and tag."""
+        return 25 * sum(self.words) / len(self.words)
+
+    def page_bytes(self, image_size: int) -> float:
+        """Of a prepared page."""
+        return self.text_bytes + 1000 * self.thumbnail_kb * (image_size / 224) ** 2
+
 
 # Splits are the full datasets'. The words are the 10th, 30th, 50th, 70th and 90th percentiles; they, the other
 # figures per page and the seconds (one core of an AMD EPYC) were measured on real samples, whose sizes are in

@@ -25,7 +25,6 @@ SHARED = "(all)"  # the row of the jobs that belong to no one dataset
 # The jobs that load no model are not timed. These were measured on one core of an AMD EPYC.
 PLAIN_JOB = Cost(seconds=1, memory=0.2 * GB)
 REPORT = Cost(seconds=9, memory=0.35 * GB, disk=0.002 * GB)  # with its analysis; of one dataset, or of the study
-WORD_BYTES = 25  # a word with its box and tag
 
 
 @dataclass
@@ -37,9 +36,8 @@ class Estimate:
 
 
 def _data_costs(settings: Settings, dataset: str, corpus: Corpus) -> dict[str, Cost]:
-    count, words = sum(corpus.documents), sum(corpus.words) / len(corpus.words)
-    text, thumbnail = words * WORD_BYTES, 1000 * corpus.thumbnail_kb * (settings.image_size / 224) ** 2
-    costs = {"prepare": PLAIN_JOB + Cost(count * corpus.prepare_seconds, disk=count * (text + thumbnail))}
+    count, text, page = sum(corpus.documents), corpus.text_bytes, corpus.page_bytes(settings.image_size)
+    costs = {"prepare": PLAIN_JOB + Cost(count * corpus.prepare_seconds, disk=count * page)}
     if corpus.download_gb:
         costs["download"] = Cost(disk=corpus.download_gb * GB)
     if corpus.ocr_seconds:

@@ -16,8 +16,9 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
+from docxeval.errors import InputError
 from docxeval.files import WORKFLOW
-from docxeval.stages.plan import has_gpu
+from docxeval.stages.nvidia import USE_THE_CPU, has_gpu, remedy
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +46,10 @@ def first_free(names: Sequence[str]) -> Iterator[int]:
 
 @contextmanager
 def own_device() -> Iterator[str]:
-    """One of the visible GPUs, known to other jobs by its UUID, or else the CPU."""
+    """One of the visible GPUs, known to other jobs by its UUID, or the CPU if there is none."""
     if not torch.cuda.is_available():
-        if has_gpu():
-            log.warning(
-                "this machine has a GPU that torch %s cannot use, so this job runs on the CPU", torch.__version__
-            )
+        if has_gpu():  # on a cluster's node, which no check before the first job could see
+            raise InputError(f"torch {torch.__version__} finds no GPU. {remedy(torch.version.cuda)}\n{USE_THE_CPU}")
         yield "cpu"
         return
     with first_free([str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())]) as index:

@@ -9,7 +9,7 @@ from filelock import FileLock
 from docxeval.documents.datasets.archives import fetch, unpack
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.hub import export
-from docxeval.documents.datasets.sources import ORIGINS, Origin, is_vacant
+from docxeval.documents.datasets.sources import ORIGINS, Origin, is_vacant, scratch_of
 from docxeval.errors import InputError
 from docxeval.files import write_json
 
@@ -30,7 +30,7 @@ def run(done: Path, path: Path, format: str) -> None:
 
 def download(origin: Origin, format: str, path: Path) -> None:
     """Work beside `path`, which appears at once and whole."""
-    scratch = path.with_name(f".{path.name}.download")
+    scratch = scratch_of(path)
     scratch.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{scratch}.lock"):  # runs of two presets may share a data folder
         if is_vacant(path):

@@ -2,9 +2,6 @@
 
 import json
 import math
-import os
-import shutil
-import subprocess
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -14,7 +11,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from docxeval import config
-from docxeval.documents.datasets import FORMATS, check_available
+from docxeval.documents.datasets import FORMATS
 from docxeval.documents.datasets.selection import GENERATED
 from docxeval.documents.planted import KINDS
 from docxeval.errors import InputError
@@ -22,6 +19,7 @@ from docxeval.files import read_json
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.plugins import MethodSpec, fingerprint, resolve_method
 from docxeval.seeds import digest
+from docxeval.stages.nvidia import has_gpu
 
 # Raise a number when a change in the code changes that stage's results. Any other edit costs no one a rerun.
 VERSIONS = {"download": 1, "ocr": 1, "prepare": 1, "finetune": 1, "sweep": 1, "attribute": 1, "evaluate": 1}
@@ -79,14 +77,6 @@ class Shard(BaseModel):
     noise: tuple[int, float]  # the draws and deviation of `infid`, which raw attributions are projected on
 
 
-@cache
-def has_gpu() -> bool:
-    """Ask the driver, since importing torch would take seconds."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
-        return False
-    return b"GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
-
-
 class Plan:
     """The settings of a run, from Snakemake's `config`, cut into each job's arguments."""
 
@@ -110,12 +100,16 @@ class Plan:
         formats = (self.settings.dataset_settings[name].format for name in self.settings.datasets)
         config.check_names("format", formats, [*FORMATS, *GENERATED])
 
+    def wanted(self, targets: Iterable[str]) -> list[str]:
+        """The datasets that targets name, or else all the chosen ones."""
+        return [name for name in targets if name in self.settings.dataset_settings] or self.settings.datasets
+
     def check(self, targets: Iterable[str] = ()) -> None:
-        """Refuse unknown names and missing data. Where targets name datasets, only those are needed."""
+        """Refuse unknown names, and settings that do not go together."""
         settings = self.settings
         self.check_names()
         self.check_history()
-        datasets = [name for name in targets if name in settings.dataset_settings] or settings.datasets
+        datasets = self.wanted(targets)
         for name in settings.models:
             model = settings.model_settings[name]
             config.check_names("dataset", model.finetuned, settings.dataset_settings)
@@ -125,7 +119,6 @@ class Plan:
         for name in datasets:
             if not self.models(name):
                 raise InputError(f"None of the models can see the cause in {name}. Add one that can: layoutlmv3-tiny.")
-        check_available(settings.model_copy(update={"datasets": datasets}))
 
     @property
     def witness(self) -> Path:

@@ -68,3 +68,8 @@ ORIGINS = {
 def is_vacant(path: Path) -> bool:
     """Whether a download may go here: there is nothing, or an empty folder."""
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
+def scratch_of(path: Path) -> Path:
+    """Where the download for this folder is kept until it is whole."""
+    return path.with_name(f".{path.name}.download")
