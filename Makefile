@@ -4,7 +4,7 @@ DATA ?= data
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup quick reference test lint test-wheel test-slurm bench bench-gpu
+.PHONY: setup quick reference test lint test-wheel test-slurm bench bench-gpu check-gpu
 
 setup: .venv/installed
 
@@ -45,3 +45,7 @@ bench: setup .venv-peer/installed
 
 bench-gpu: setup
 	$(BIN)/python -m benchmarks.gpu
+
+# It installs nothing, so it takes the torch that is there: that of .venv, or else that of PYTHON.
+check-gpu:
+	PYTHONPATH="$(CURDIR)/src$${PYTHONPATH:+:$$PYTHONPATH}" $(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.check_gpu

@@ -23,6 +23,7 @@ from docxeval.metrics.registry import resolve_metrics
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.plugins import resolve_method
 
+LEAST_CORRELATION = 0.99
 SMALL = config.load("small")
 METHODS = {name: resolve_method(name, SMALL.method_settings) for name in PAPER_METHODS}
 METRICS = resolve_metrics(SMALL.metrics)
@@ -51,6 +52,16 @@ def map_ranks(pages: list[Recorder]) -> dict[str, list[np.ndarray]]:
         return rankdata(np.ldexp(mantissa.round(6), exponent), axis=-1)
 
     return {name: [ranks(page, name) for page in pages] for name in METHODS}
+
+
+def correlations(truth: dict[str, list[np.ndarray]], ranks: dict[str, list[np.ndarray]]) -> dict[str, float]:
+    """Per method. A map that is flat in float32 has nothing to agree with; one that only turns flat scores zero."""
+
+    def mean(name: str) -> float:
+        pairs = zip(truth[name], ranks[name], strict=True)
+        return float(np.concatenate([np.nan_to_num(pearson(a, b))[np.ptp(a, axis=1) > 0] for a, b in pairs]).mean())
+
+    return {name: mean(name) for name in truth}
 
 
 def cells(pages: list[Recorder]) -> np.ndarray:
@@ -87,11 +98,8 @@ def main() -> None:
             for precision in options.precisions:
                 pages = recorders(options.root, setting, precision, count, head_scale)
                 shifts = moved(cells(exact), cells(pages)) if head_scale == 1 else [np.nan] * len(METHODS)
-                for (method, ranks), shift in zip(map_ranks(pages).items(), shifts, strict=True):
-                    # A map that is flat in float32 has nothing to agree with; one that only turns flat scores zero.
-                    pairs = zip(truth[method], ranks, strict=True)
-                    agreement = np.concatenate([np.nan_to_num(pearson(a, b))[np.ptp(a, axis=1) > 0] for a, b in pairs])
-                    rows.append((setting, head_scale, precision, method, agreement.mean().round(4), shift))
+                for (method, value), shift in zip(correlations(truth, map_ranks(pages)).items(), shifts, strict=True):
+                    rows.append((setting, head_scale, precision, method, round(value, 4), shift))
     table = pd.DataFrame(rows, columns=["setting", "head_scale", "precision", "method", "correlation", "ranks_moved"])
     table.to_csv(options.out, index=False)
     print(table.groupby(["precision", "head_scale"]).agg({"correlation": ["mean", "min"], "ranks_moved": "sum"}))

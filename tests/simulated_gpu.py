@@ -136,6 +136,7 @@ def simulated_gpu():
         "is_available": lambda: True,
         "device_count": lambda: 1,
         "set_device": lambda device: None,
+        "synchronize": lambda device=None: None,
         "get_device_name": lambda device=None: "a simulated GPU",
         "get_device_properties": lambda device: SimpleNamespace(uuid="simulated"),
         "is_bf16_supported": lambda including_emulation=True: including_emulation,
