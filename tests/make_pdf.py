@@ -9,6 +9,29 @@ def text(line, x, y, size=12, turn="1 0 0 1"):
     return f"BT /F {size} Tf {turn} {x} {y} Tm ({escaped}) Tj ET\n"
 
 
+class Script:
+    """A font for any script. Its glyphs are equally wide and look like Latin letters, but name the given ones."""
+
+    SHAPES = "ABDEGHKMNOQRSUVWXZabdeghkmnopqsuvwxz0234689CFJLPTYcfrty57"
+
+    def __init__(self, glyphs, width=600):
+        self.codes = dict(zip(dict.fromkeys(glyphs), self.SHAPES, strict=False)) | {" ": " "}
+        self.width = width
+
+    def text(self, glyphs, x, y, size=12):
+        """Drawing commands for the glyphs as they are displayed, from the left."""
+        return text("".join(self.codes[glyph] for glyph in glyphs), x, y, size).replace("/F", "/S")
+
+    @property
+    def options(self):
+        """What `write_pdf` needs to use the font."""
+        pairs = "".join(f"<{ord(code):02x}><{name.encode('utf-16-be').hex()}>\n" for name, code in self.codes.items())
+        names = f"1 begincodespacerange <00><ff> endcodespacerange {len(self.codes)} beginbfchar {pairs} endbfchar"
+        widths = f"/FirstChar 32/LastChar 126/Widths[{f'{self.width} ' * 95}]"
+        font = f"<</Type/Font/Subtype/Type1/BaseFont/Courier{widths}/ToUnicode 6 0 R>>"
+        return {"page_keys": "/Resources<</Font<</F 3 0 R/S 5 0 R>>>>", "objects": [font, stream(names.encode())]}
+
+
 def write_pdf(path, pages, size=(612, 792), scan=None, page_keys="", catalog_keys="", objects=()):
     """Write pages that are each a list of lines, set from the top down, or a string of drawing commands.
 

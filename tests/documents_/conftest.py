@@ -1,5 +1,22 @@
 import pytest
+from make_pdf import write_pdf
 from PIL import Image, ImageDraw, ImageFont
+
+from docxeval.documents.pages import read_pages
+
+
+@pytest.fixture
+def read(tmp_path):
+    def only_page(content, **options):
+        [page] = read_pages(write_pdf(tmp_path / "a.pdf", [content], **options))
+        return page
+
+    return only_page
+
+
+@pytest.fixture
+def no_ocr(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
 
 
 @pytest.fixture

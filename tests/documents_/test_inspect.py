@@ -61,6 +61,13 @@ def test_its_output_can_be_corrected_and_given_back(tmp_path):
     assert inspect(pdf, "--json", "--words", tmp_path / "words.jsonl").stdout == corrected
 
 
+def test_it_counts_the_hidden_words_and_does_not_print_them(tmp_path):
+    pdf = write_pdf(tmp_path / "a.pdf", [text("Total", 50, 700) + "1 g " + text("Ada Stone", 50, 600)])
+    plain, as_json = inspect(pdf).stdout, inspect(pdf, "--json").stdout
+    assert "2 hidden words left out" in plain and json.loads(as_json)["hidden_words"] == 2
+    assert "Stone" not in plain + as_json
+
+
 def test_folders_give_their_documents_once_and_in_order(tmp_path):
     for name in ("b.PDF", "a/z.tiff", "a/z.json", "._b.PDF", ".cache/x.png", "notes/x.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -154,6 +161,6 @@ def test_a_page_five_metres_wide_is_rendered_smaller(tmp_path):
 
 
 def test_a_row_of_many_cells_is_ordered_in_little_time(tmp_path):
-    cells = "".join(text("a", 9 + 0.7 * x, 9, 0.2) for x in range(20_000))
-    done = inspect(write_pdf(tmp_path / "a.pdf", [cells], size=(14_400, 20)))
+    cells = "".join(text("a", 9 + 2.2 * x, 9, 1) for x in range(20_000))
+    done = inspect(write_pdf(tmp_path / "a.pdf", [cells], size=(44_100, 20)))
     assert "20000 words, 20000 segments" in done.stdout

@@ -5,24 +5,10 @@ import needs
 import numpy as np
 import pytest
 from make_pdf import stream, text, write_pdf
+from PIL import Image
 
-from docxeval.documents.lines import reading_order
 from docxeval.documents.pages import read_pages
 from docxeval.errors import InputError
-
-
-@pytest.fixture
-def read(tmp_path):
-    def only_page(content, **options):
-        [page] = read_pages(write_pdf(tmp_path / "a.pdf", [content], **options))
-        return page
-
-    return only_page
-
-
-@pytest.fixture
-def no_ocr(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
 
 
 @pytest.mark.parametrize("rotate", [0, 90, 180, 270])
@@ -60,10 +46,6 @@ def test_columns_of_prose_are_read_one_after_another(read, drop):
     assert starts == ["Title", "L0", "L1", "L2", "L3", "R0", "R1", "R2", "R3", "Footer"]
 
 
-def test_hebrew_is_ordered_from_the_right():
-    assert reading_order(["עולם", "שלום"], [(0, 0, 30, 10), (35, 0, 60, 10)]) == [[1, 0]]
-
-
 def test_a_hyphen_ends_its_line(read):
     assert read(["a long deliv-", "ery note"]).words == ["a", "long", "deliv-", "ery", "note"]
 
@@ -85,10 +67,13 @@ def test_a_typed_note_is_read_if_it_is_displayed(read, flags, shown):
     assert read(["Total"], page_keys="/Annots[5 0 R]", objects=[note, look]).words == ["Total", *shown]
 
 
-def test_a_note_that_cannot_be_drawn_is_reported(read, caplog):
-    note = "<</Type/Annot/Subtype/FreeText/F 4/Rect[50 100 150 120]/Contents(Paid)>>"
-    assert read(["Total"], page_keys="/Annots[5 0 R null]", objects=[note]).words == ["Total"]
-    assert "a.pdf, page 1: A typed note" in caplog.text
+def test_a_typed_note_without_a_stored_appearance_is_read_or_refused(read):
+    note = "<</Type/Annot/Subtype/FreeText/F 4/Rect[50 100 150 130]/Contents{}>>".format
+    page = read(["Total"], page_keys="/Annots[5 0 R null]", objects=[note("(PAID at the café on 3 March)")])
+    assert " ".join(page.words) == "Total PAID at the café on 3 March"
+    assert all(80 <= left < right <= 246 and 835 <= top < bottom <= 874 for left, top, right, bottom in page.boxes[1:])
+    with pytest.raises(InputError, match=r"a\.pdf, page 1: A typed note"):
+        read(["Total"], page_keys="/Annots[5 0 R]", objects=[note("<FEFF53D17968>")])
 
 
 def test_a_dynamic_form_is_not_read_as_its_placeholder(read):
@@ -112,12 +97,19 @@ def test_a_scan_with_a_long_footer_gets_ocr(read, scan):
     assert (page.words[0], page.words[-60:]) == ("Invoice", ["note"] * 60)
 
 
-def test_a_page_of_text_on_a_backdrop_needs_no_ocr(read, scan, no_ocr):
-    assert len(read(["plain printed words " * 4] * 30, scan=scan).words) == 360
+def test_a_page_of_text_on_a_letterhead_or_a_photo_needs_no_ocr(read, scan, no_ocr):
+    letterhead = Image.new("L", (1700, 2200), "white")
+    letterhead.paste(scan, (400, 1800))
+    photo = Image.fromarray(np.random.default_rng(0).integers(90, 220, (400, 300), dtype=np.uint8))
+    for backdrop in letterhead, photo:
+        assert len(read(["plain printed words " * 4] * 30, scan=backdrop).words) == 360
 
 
-def test_a_scanners_own_ocr_is_used(read, scan, no_ocr):
-    assert read("3 Tr " + text("Invoice", 30, 120), size=(324, 144), scan=scan).words == ["Invoice"]
+def test_a_scan_with_much_typed_on_it_gets_ocr(read, scan):
+    needs.program("tesseract")
+    typed = "".join(text("typed " * 15, 10, 5 + 8 * row, 7) for row in range(6))
+    page = read(typed, size=(324, 144), scan=scan)
+    assert (page.words[0], page.words.count("typed")) == ("Invoice", 90)
 
 
 def test_skipped_and_unreached_pages_cost_no_ocr(tmp_path, no_ocr):
@@ -136,6 +128,14 @@ def test_a_refused_page_is_reported_and_later_pages_are_read(tmp_path, no_ocr):
     errors = {}
     assert [page.words for page in read_pages(path, refused=errors.__setitem__)] == [["one"], ["three"]]
     assert list(errors) == [2] and "a.pdf, page 2" in str(errors[2])
+
+
+def test_a_page_past_a_limit_does_not_take_later_pages_with_it(tmp_path):
+    crowded = "".join(text("a " * 300, 9, 9 + 3 * y, 2) for y in range(200))
+    errors = {}
+    pages = read_pages(write_pdf(tmp_path / "a.pdf", [["one"], crowded, ["three"]]), refused=errors.__setitem__)
+    assert [(page.page, page.words) for page in pages] == [(1, ["one"]), (3, ["three"])]
+    assert "a.pdf, page 2: The page is too large" in str(errors[2])
 
 
 def test_a_pdf_that_was_cut_short_loses_no_page_quietly(tmp_path):

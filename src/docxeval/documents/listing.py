@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from docxeval.documents.document import Document
 
-FIELDS = ("id", "page", "split", "label", "question", "answers", "words", "boxes", "segments", "tags")
+FIELDS = ("id", "page", "split", "label", "question", "answers", "words", "boxes", "segments", "tags", "hidden_words")
 
 
 def json_line(document: Document, file: Path) -> str:
@@ -18,6 +18,8 @@ def json_line(document: Document, file: Path) -> str:
 def summary(document: Document, file: Path) -> str:
     """The page's name, its counts and labels, and its first words."""
     facts = [f"{len(document.words)} words"]
+    if document.hidden_words:
+        facts.append(f"{document.hidden_words} hidden words left out")
     if document.segments:
         facts.append(f"{len(set(document.segments))} segments")
     if document.tags:

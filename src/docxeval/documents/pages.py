@@ -58,18 +58,20 @@ def read_pages(
         given = None if words is None else _given_words(Path(words), path, len(file), numbers)
 
         def read(number: int) -> Document:
+            hidden = 0
             with _naming(path, number):
                 if given is not None:
                     image, pixels = file.frame(number - 1)
                 elif isinstance(file, PdfFile):
-                    image, texts, boxes, lines = file.read(number - 1, lang)
+                    image, layer = file.read(number - 1, lang)
+                    texts, boxes, lines, hidden = layer.words, layer.boxes, layer.lines, layer.hidden_words
                 else:
                     image, _ = file.frame(number - 1)
                     texts, boxes, lines = recognise(image, lang)
             if given is not None:
                 with _naming(words, number):
                     texts, boxes, lines = given[number].place(image.size, pixels)
-            return Document(f"{path.name}#{number}", texts, boxes, lines, image, page=number)
+            return Document(f"{path.name}#{number}", texts, boxes, lines, image, page=number, hidden_words=hidden)
 
         for number in numbers:
             try:

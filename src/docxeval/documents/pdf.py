@@ -1,8 +1,9 @@
 """The pages of a PDF: their images, and their words from the text layer, from OCR or from both."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,17 @@ import pypdfium2.raw as raw
 from PIL import Image
 
 from docxeval.documents import limits
+from docxeval.documents.annotations import flatten
 from docxeval.documents.document import Box
+from docxeval.documents.layer import Layer, read_layer
 from docxeval.documents.ocr import recognise
-from docxeval.documents.text_layer import read_text
+from docxeval.documents.strokes import counter, find_strokes
 from docxeval.errors import InputError
-
-log = logging.getLogger(__name__)
 
 VIEW_DPI, OCR_DPI = 150, 300
 MAX_RENDERED = 20_000_000  # pixels; a photo wrapped in a PDF often claims to be a metre wide
 HELD_BYTES = 4_000_000  # PDFium keeps every stream that it has read, until the file is closed
+TRANSCRIBED = 0.25  # the least share of a scan's strokes under its own OCR layer; the rest may be rules and photos
 
 
 def is_pdf(path: Path) -> bool:
@@ -65,24 +67,15 @@ class PdfFile:
         with self._page(index) as page:
             return _render(page, VIEW_DPI), None
 
-    def read(self, index: int, lang: str) -> tuple[Image.Image, list[str], list[Box], list[int]]:
-        """A page's image, words, boxes and line numbers."""
+    def read(self, index: int, lang: str) -> tuple[Image.Image, Layer]:
+        """A page's image and the words that it shows."""
         with self._page(index) as page:
-            words, boxes, lines = read_text(page)
-            scanned = _is_scanned(page, boxes)
-            image = _render(page, OCR_DPI if scanned else VIEW_DPI)
-        if not scanned:
-            return image, words, boxes, lines
-        # The text layer's words are exact, so they replace what OCR read in the same place, and follow the rest.
-        exact = np.array(boxes).reshape(-1, 4)
-        seen = [word for word in zip(*recognise(image, lang), strict=True) if not _covered(word[1], exact)]
-        first = max((line + 1 for _, _, line in seen), default=0)
-        return (
-            image,
-            [word for word, _, _ in seen] + words,
-            [box for _, box, _ in seen] + boxes,
-            [line for _, _, line in seen] + [first + line for line in lines],
-        )
+            image = _render(page, VIEW_DPI)
+            layer = read_layer(page, image, partial(_render, page, VIEW_DPI))
+            if not _is_scanned(page, layer, image):
+                return image, layer
+            image = _render(page, OCR_DPI)
+        return image, _merged(list(zip(*recognise(image, lang), strict=True)), layer)
 
     @contextmanager
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
@@ -95,7 +88,7 @@ class PdfFile:
                 if raw.FPDFPage_GetAnnotCount(page) <= 0:
                     yield page
                     return
-                _flatten(page, f"{self._path}, page {index + 1}")
+                flatten(page, partial(_render, page, 1))
             with closing(self._pdf[index]) as page:
                 yield page
         except pdfium.PdfiumError as error:
@@ -108,21 +101,6 @@ def _has_end(path: Path) -> bool:
         return b"%%EOF" in file.read()
 
 
-def _flatten(page: pdfium.PdfPage, place: str) -> None:
-    """Make filled-in fields and typed notes part of the text layer, in memory only."""
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        note = raw.FPDFPage_GetAnnot(page, index)
-        if raw.FPDFAnnot_GetFlags(note) & (raw.FPDF_ANNOT_FLAG_NOVIEW | raw.FPDF_ANNOT_FLAG_HIDDEN):
-            raw.FPDFAnnot_SetFlags(note, raw.FPDF_ANNOT_FLAG_HIDDEN)  # flattening would show one that is only printed
-        elif raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_FREETEXT and not raw.FPDFAnnot_HasKey(note, b"AP"):
-            log.warning("%s: A typed note has no stored appearance, and is not read. Print to a new PDF.", place)
-        raw.FPDFPage_CloseAnnot(note)
-    visible = page.get_bbox()
-    page.set_mediabox(*visible)  # flattening replaces an inherited size with US Letter
-    page.set_cropbox(*visible)
-    raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)  # page.flatten() refuses a PDF without a form
-
-
 def _render(page: pdfium.PdfPage, dpi: int) -> Image.Image:
     for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
         limits.check_pixels("An image on the page", *picture.get_px_size())
@@ -133,16 +111,24 @@ def _render(page: pdfium.PdfPage, dpi: int) -> Image.Image:
         return image
 
 
-def _is_scanned(page: pdfium.PdfPage, boxes: list[Box]) -> bool:
+def _is_scanned(page: pdfium.PdfPage, layer: Layer, image: Image.Image) -> bool:
     """Whether the page shows writing that its text layer may lack."""
-    if not boxes:
-        return bool(raw.FPDFPage_CountObjects(page) > 0)  # also text that was drawn as outlines
+    if not layer.words:
+        return image.getcolors(1) is None  # anything but a blank page, since text may be drawn as outlines
     pictured = sum(map(_area, page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))) / (page.get_width() * page.get_height())
-    written = sum((right - left) * (bottom - top) for left, top, right, bottom in boxes) / 1000**2
-    if min(pictured, 1) <= max(0.1, 15 * written):  # a scan is larger than a logo, and far larger than its stamps
+    written = sum((right - left) * (bottom - top) for left, top, right, bottom in layer.boxes) / 1000**2
+    if layer.transcribed >= TRANSCRIBED:
         return False
-    modes = map(raw.FPDFTextObj_GetTextRenderMode, page.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
-    return raw.FPDF_TEXTRENDERMODE_INVISIBLE not in modes  # invisible text is the scanner's own OCR
+    # A scan is larger than a logo, and far larger than its stamps. A scanned form may have much typed on it.
+    return bool(min(pictured, 1) > max(0.1, 15 * written) or (pictured > 0.8 and _has_more_writing(image, layer.boxes)))
+
+
+def _has_more_writing(image: Image.Image, boxes: list[Box]) -> bool:
+    """Whether the page is paper, and not a photo, with more strokes outside the boxes than a letterhead has."""
+    strokes = find_strokes(image)
+    inside = counter(strokes)((np.array(boxes) + np.array([-2, -2, 2, 2])) * [*image.size, *image.size] / 1000).sum()
+    paper = sum(image.convert("L").histogram()[180:]) > 0.7 * strokes.size
+    return bool(paper and strokes.sum() > 1.3 * inside)
 
 
 def _area(picture: pdfium.PdfObject | None) -> float:
@@ -151,6 +137,22 @@ def _area(picture: pdfium.PdfObject | None) -> float:
         return 1.0
     matrix = picture.get_matrix()
     return float(abs(matrix.a * matrix.d - matrix.b * matrix.c) * _area(picture.container))
+
+
+def _merged(recognised: list[tuple[str, Box, int]], layer: Layer) -> Layer:
+    """The text layer's words are exact, so they replace what OCR read in the same place, and follow the rest."""
+    exact = list(zip(layer.words, layer.boxes, layer.lines, strict=True))
+    hidden = layer.hidden_words
+    if sum(layer.invisible) < len(recognised) / 2:  # an invisible stamp, and not the scanner's reading of the page
+        shown = {word for word, _, _ in recognised}
+        hidden += sum(word not in shown for word in compress(layer.words, layer.invisible))
+        exact = [word for word, invisible in zip(exact, layer.invisible, strict=True) if not invisible]
+    taken = np.array([box for _, box, _ in exact]).reshape(-1, 4)
+    words = [word for word in recognised if not _covered(word[1], taken)]
+    first = max((line + 1 for _, _, line in words), default=0)
+    words += [(word, box, first + line) for word, box, line in exact]
+    texts, boxes = [word for word, _, _ in words], [box for _, box, _ in words]
+    return Layer(texts, boxes, [line for _, _, line in words], hidden_words=hidden)
 
 
 def _covered(box: Box, others: np.ndarray) -> bool:
