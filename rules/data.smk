@@ -1,22 +1,24 @@
 """Fetch each dataset, recognise the words of pages that have none, and store it in one form."""
 
 from docxeval.documents.datasets import FORMATS
-from docxeval.documents.datasets.ocr_store import OcrStore
-from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.datasets.sources import ORIGINS
+from docxeval.stages.recipes import dataset_source
 
 
-def ocr_store(dataset):
-    own = settings.dataset_settings[dataset]
-    return OcrStore(folder=ROOT / "ocr" / dataset, shards=own.ocr_shards, lang=own.ocr_lang)
-
-
-def source_files(w):
-    """A public dataset's receipt, or the files that list a user's own, so that editing them prepares it again."""
+def receipt(w):
+    """A public dataset is fetched first. Only its content, and not the receipt's date, outdates anything."""
     format = settings.dataset_settings[w.dataset].format
-    if format in ORIGINS:
-        return [ROOT / f"downloads/{w.dataset}.json"]
-    return FORMATS[format].index_files(settings.dataset_path(w.dataset)) if format in FORMATS else []
+    return [ancient(ROOT / f"downloads/{w.dataset}.json")] if format in ORIGINS else []
+
+
+def recognising(w, path=None):
+    done, selection = ROOT / f"ocr/{w.dataset}/{w.shard}.json", plan.selection(w.dataset, path and Path(path))
+    return job("ocr", done=done, selection=selection, ocr=plan.ocr(w.dataset), shard=int(w.shard))
+
+
+def preparing(w, path=None):
+    folder, selection = ROOT / "data" / w.dataset, plan.selection(w.dataset, path and Path(path))
+    return job("prepare", folder=folder, selection=selection, image_size=settings.image_size, ocr=plan.ocr(w.dataset))
 
 
 def ocr_files(w):
@@ -47,40 +49,34 @@ rule download:
 
 rule ocr:
     input:
-        source_files,
+        receipt,
+        unless_outdated("ocr"),
     output:
         ROOT / "ocr/{dataset}/{shard}.json",
     params:
-        job=lambda w: job(
-            "ocr",
-            done=ROOT / f"ocr/{w.dataset}/{w.shard}.json",
-            selection=Selection.of(settings, w.dataset),
-            ocr=ocr_store(w.dataset),
-            shard=int(w.shard),
-        ),
+        job=lambda w, output: recognising(w),
+        compared=lambda w: recognising(w, first_path(dataset_source(plan, w.dataset))),
+        recipe=recipe_of("ocr"),
     log:
         ROOT / "logs/ocr/{dataset}/{shard}.log",
     resources:
         mem_mb=2000,
         runtime=240,
     shell:
-        STAGE
+        RECORDED_STAGE
 
 
 rule prepare:
     input:
-        source_files,
+        receipt,
         ocr_files,
+        unless_outdated("prepare"),
     output:
         directory(ROOT / "data/{dataset}"),
     params:
-        job=lambda w: job(
-            "prepare",
-            folder=ROOT / "data" / w.dataset,
-            selection=Selection.of(settings, w.dataset),
-            image_size=settings.image_size,
-            ocr=ocr_store(w.dataset),
-        ),
+        job=lambda w, output: preparing(w),
+        compared=lambda w: preparing(w, first_path(dataset_source(plan, w.dataset))),
+        recipe=recipe_of("prepare"),
     log:
         ROOT / "logs/prepare/{dataset}.log",
     # Asking for more than the other jobs do would leave this one waiting for cores that they keep taking.
@@ -89,4 +85,4 @@ rule prepare:
         mem_mb=4000,
         runtime=480,
     shell:
-        STAGE
+        RECORDED_STAGE

@@ -22,6 +22,7 @@ rule attribute:
 rule evaluate:
     input:
         WORK / "attribute/{shard}.json",
+        unless_outdated("evaluate"),
     output:
         WORK / "evaluate/{shard}.parquet",
         WORK / "evaluate/{shard}.json",
@@ -34,6 +35,7 @@ rule evaluate:
             metric_files=plan.metric_files,
             scoring=settings.scoring,
         ),
+        recipe=recipe_of("evaluate"),
     log:
         ROOT / "logs/evaluate/{dataset}/{model}/{shard}.log",
     threads: settings.threads
@@ -42,7 +44,7 @@ rule evaluate:
         mem_mb=settings.memory_mb,
         runtime=360,
     shell:
-        STAGE
+        RECORDED_STAGE
 
 
 # A GPU's lock keeps other jobs off it. To have a CPU to itself, a job must hold every core,
@@ -50,6 +52,7 @@ rule evaluate:
 rule timings:
     input:
         ROOT / "models/{dataset}/{model}",
+        unless_outdated("timings"),
     output:
         ROOT / "timings/{dataset}/{model}.parquet",
     params:
@@ -62,4 +65,4 @@ rule timings:
         mem_mb=settings.memory_mb,
         runtime=120,
     shell:
-        STAGE
+        STAGE + " || : > {output:q}"  # an empty file tells of the failure, and lets the report go ahead

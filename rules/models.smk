@@ -1,14 +1,22 @@
 """Fine-tune each model on each dataset, then choose its baselines."""
 
+from docxeval.stages.recipes import model_source
+
+
+def fine_tuning(w, start=None):
+    return job("finetune", **plan.fine_tuning(w.dataset, w.model, start))
+
 
 rule finetune:
     input:
         ROOT / "data/{dataset}",
-        lambda w: plan.supplied_files(w.dataset, w.model),
+        unless_outdated("finetune"),
     output:
         directory(WORK / "finetuned"),
     params:
-        job=lambda w: job("finetune", **plan.fine_tuning(w.dataset, w.model)),
+        job=lambda w, output: fine_tuning(w),
+        compared=lambda w: fine_tuning(w, first_path(model_source(plan, w.dataset, w.model))),
+        recipe=recipe_of("finetune"),
     log:
         ROOT / "logs/finetune/{dataset}/{model}.log",
     threads: settings.threads
@@ -17,12 +25,13 @@ rule finetune:
         mem_mb=settings.memory_mb,
         runtime=1440,
     shell:
-        STAGE
+        RECORDED_STAGE
 
 
 rule sweep:
     input:
         WORK / "finetuned",
+        unless_outdated("sweep"),
     output:
         directory(ROOT / "models/{dataset}/{model}"),
         WORK / "setting.json",
@@ -34,6 +43,7 @@ rule sweep:
             seed=settings.seed,
             precision=settings.precision,
         ),
+        recipe=recipe_of("sweep"),
     log:
         ROOT / "logs/sweep/{dataset}/{model}.log",
     threads: settings.threads
@@ -42,4 +52,4 @@ rule sweep:
         mem_mb=settings.memory_mb,
         runtime=360,
     shell:
-        STAGE
+        RECORDED_STAGE

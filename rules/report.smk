@@ -1,10 +1,6 @@
 """From scores to pages. No rule here loads a model, and all but the first read only ROOT/settings/."""
 
-from docxeval.files import WORKFLOW
-
-TEMPLATES = sorted(path for path in (WORKFLOW / "report").rglob("*") if path.is_file())
-# What a report compares when it combines settings from several runs.
-RESULT_SETTINGS = {"seed", "window", "image_size", "max_targets", "methods", "metrics", "probes", "scoring"}
+from docxeval.seeds import digest
 
 
 def folders(*datasets):
@@ -19,6 +15,13 @@ def timings_of(w):
     return ROOT / f"timings/{w.dataset}/{w.model}.parquet" if (w.dataset, w.model) in plan.timed else None
 
 
+def collecting_so_far(w):
+    others = folders(*(dataset for dataset in settings.datasets if dataset != w.dataset))
+    recipes = {str(own): digest(recipe(plan, "summarise", own, *own.parts[-2:]).values) for own in others}
+    every = folders(*dict.fromkeys([*settings.datasets, w.dataset]))
+    return job("collect", folders=every, out=ROOT / "scores.parquet", recipes=recipes)
+
+
 def dataset_targets(dataset):
     return [ROOT / f"report/{dataset}/index.html", ROOT / f"analysis/collected/{dataset}"]
 
@@ -29,6 +32,7 @@ rule summarise:
         lambda w: [manifest.with_suffix(".parquet") for manifest in manifests(w)],
         lambda w: timings_of(w) or [],
         WORK / "setting.json",
+        unless_outdated("summarise"),
     output:
         directory(ROOT / "settings/{dataset}/{model}"),
     params:
@@ -39,10 +43,11 @@ rule summarise:
             data=plan.setting(w.dataset, w.model).data,
             timings=timings_of(w),
             preset=settings.preset,
-            values=settings.model_dump(include=RESULT_SETTINGS) | {"method_options": plan.methods},
+            values=plan.result_values,
             report=settings.report,
             folder=ROOT / "settings" / w.dataset / w.model,
         ),
+        recipe=recipe_of("summarise"),
     log:
         ROOT / "logs/summarise/{dataset}/{model}.log",
     threads: 1
@@ -50,7 +55,7 @@ rule summarise:
         mem_mb=2000,
         runtime=30,
     shell:
-        STAGE
+        RECORDED_STAGE
 
 
 rule collect:
@@ -78,9 +83,7 @@ rule collect_so_far:
     output:
         touch(ROOT / "analysis/collected/{dataset}"),
     params:
-        job=lambda w: job(
-            "collect", folders=folders(*dict.fromkeys([*settings.datasets, w.dataset])), out=ROOT / "scores.parquet"
-        ),
+        job=collecting_so_far,
     log:
         ROOT / "logs/collect/{dataset}.log",
     threads: 1
@@ -94,6 +97,7 @@ rule collect_so_far:
 rule analyse:
     input:
         folders(*settings.datasets),
+        unless_outdated("analyse"),
     output:
         directory(ROOT / "analysis/study"),
     params:
@@ -102,8 +106,10 @@ rule analyse:
             folders=folders(*settings.datasets),
             analysis=settings.analysis,
             claims=True,
+            documents=settings.report.show_documents,
             out=ROOT / "analysis/study",
         ),
+        recipe=recipe_of("analyse"),
     log:
         ROOT / "logs/analyse.log",
     threads: 1
@@ -111,12 +117,13 @@ rule analyse:
         mem_mb=3000,
         runtime=30,
     shell:
-        STAGE
+        RECORDED_STAGE
 
 
 rule analyse_dataset:
     input:
         lambda w: folders(w.dataset),
+        unless_outdated("analyse_dataset"),
     output:
         directory(ROOT / "analysis/datasets/{dataset}"),
     params:
@@ -125,8 +132,10 @@ rule analyse_dataset:
             folders=folders(w.dataset),
             analysis=settings.analysis,
             claims=False,
+            documents=settings.report.show_documents,
             out=ROOT / "analysis/datasets" / w.dataset,
         ),
+        recipe=recipe_of("analyse_dataset"),
     log:
         ROOT / "logs/analyse/{dataset}.log",
     threads: 1
@@ -134,14 +143,14 @@ rule analyse_dataset:
         mem_mb=2000,
         runtime=30,
     shell:
-        STAGE.replace("{rule}", "analyse")
+        RECORDED_STAGE.replace("{rule}", "analyse")
 
 
 rule report_dataset:
     input:
         ROOT / "analysis/datasets/{dataset}",
         ROOT / "run.json",
-        TEMPLATES,
+        unless_outdated("report_dataset"),
     output:
         ROOT / "report/{dataset}/index.html",
     params:
@@ -150,9 +159,11 @@ rule report_dataset:
             folders=folders(w.dataset),
             analysis=ROOT / "analysis/datasets" / w.dataset,
             reason=plan.reason,
+            documents=settings.report.show_documents,
             whole=False,
             out=ROOT / "report" / w.dataset,
         ),
+        recipe=recipe_of("report_dataset"),
     log:
         ROOT / "logs/report/{dataset}.log",
     threads: 1
@@ -160,7 +171,7 @@ rule report_dataset:
         mem_mb=2000,
         runtime=30,
     shell:
-        STAGE.replace("{rule}", "report")
+        RECORDED_STAGE.replace("{rule}", "report")
 
 
 rule report:
@@ -168,7 +179,7 @@ rule report:
         ROOT / "analysis/study",
         [ROOT / f"report/{dataset}/index.html" for dataset in settings.datasets],  # it shows their figures
         ancient(ROOT / "scores.parquet"),  # not read, but a finished run has it
-        TEMPLATES,
+        unless_outdated("report"),
     output:
         ROOT / "report/index.html",
     params:
@@ -177,9 +188,11 @@ rule report:
             folders=folders(*settings.datasets),
             analysis=ROOT / "analysis/study",
             reason=plan.reason,
+            documents=settings.report.show_documents,
             whole=True,
             out=ROOT / "report",
         ),
+        recipe=recipe_of("report"),
     log:
         ROOT / "logs/report.log",
     threads: 1
@@ -187,4 +200,4 @@ rule report:
         mem_mb=2000,
         runtime=30,
     shell:
-        STAGE
+        RECORDED_STAGE

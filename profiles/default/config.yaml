@@ -1,4 +1,5 @@
 # Snakemake applies this to every run, and it overrides --profile, so it holds only what suits every machine.
 rerun-incomplete: true  # a killed job runs again, and goes on from its last finished document
 keep-going: true  # one failed job does not stop the other datasets and models
-rerun-triggers: [mtime, params, input]  # not code: a rule's command holds the path of the interpreter
+# Not code, since a rule's command holds the path of the interpreter; not input, since the params name all that matters.
+rerun-triggers: [mtime, params]

@@ -1,8 +1,10 @@
 import csv
 import io
+import re
 import shutil
 from dataclasses import replace
 from itertools import combinations
+from unittest.mock import Mock
 from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
@@ -13,12 +15,14 @@ from analysis_ import synthetic
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from docxeval.analysis.study import Study
+from docxeval.analysis.study import Study, without_quotes
 from docxeval.analysis.tables import analyse
 from docxeval.cli import app
 from docxeval.errors import InputError
+from docxeval.files import WORKFLOW
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.reporting import rank_plots, site
+from docxeval.reporting.contents import RECORD, pages_in, remove_page
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf, csv_text, latex_text
 
 AWKWARD = "=<i>$x^$</i>&50%_\\end"
@@ -160,14 +164,75 @@ def test_rebuilding_without_documents_leaves_none_and_spares_other_files(tmp_pat
     page = synthetic.page(text=["zanzibar"] * 20, methods=["lime"])
     folder = synthetic.setting(tmp_path, "d", "m", table=few("m", methods=["lime"]), pages=[page])
     out = tmp_path / "out"
-    (out / "old/_files").mkdir(parents=True)
-    (out / "old/_files/page.js").write_text("zanzibar")
-    (out / "old/index.html").write_text(site.templates.GENERATOR)
+    site.combine([synthetic.setting(tmp_path, "old", "m", table=few("m", methods=["lime"]), pages=[page])], out, {})
+    assert b"zanzibar" in b"".join(contents(out).values())
     (out / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not part of a report"):
         site.combine([folder], out, {})
     (out / "index.html").rename(out / "mine.html")
     site.combine([folder], out, {}, documents=False)
-    everything = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
+    everything = b"".join(contents(out).values())
     assert b"zanzibar" not in everything and b"JFIF" not in everything
     assert (out / "mine.html").read_text() == "mine"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_report_never_deletes_what_it_did_not_make(tmp_path):
+    first, second = (synthetic.setting(tmp_path, name, "m", table=few("m", methods=["lime"])) for name in "de")
+    out = tmp_path / "out"
+    for name in "_files/a.txt", "_files/figures/a.svg", "d/_files/viewer/a.jpg", "d/a.txt", "other/_files/a.txt":
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_text("mine")
+    (out / "other/index.html").write_text(site.templates.GENERATOR)  # as `docxeval explain` writes one
+    mine = contents(out)
+    site.combine([first], out, {})
+    site.combine([second], out, {})
+    assert mine.items() < contents(out).items()
+    assert contents(out / "d").keys() < mine.keys()  # its page has gone with its files
+
+
+def test_a_report_never_overwrites_what_it_did_not_make(tmp_path):
+    folder = synthetic.setting(tmp_path, "d", "m", table=few("m", methods=["lime"]), pages=[])
+    mine = tmp_path / "out/d/_files/tables/scores-m.csv"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    with pytest.raises(InputError, match=r"scores-m\.csv is not part of a report"):
+        site.combine([folder], tmp_path / "out", {})
+    assert mine.read_text() == "mine"
+
+
+def test_a_report_without_a_record_is_known_by_its_links(tmp_path):
+    out = shutil.copytree(WORKFLOW / "results/reference/report", tmp_path / "out")
+    for record in list(out.rglob(RECORD)):
+        record.unlink()
+    (out / "funsd/_files/a.txt").write_text("mine")
+    for folder in pages_in(out):
+        remove_page(folder)
+    assert list(contents(out)) == [out / "funsd/_files/a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        ("analysis.pages.locality", "locality (d / m)"),
+        ("analysis.tables.judge", "the paper’s claims"),
+        ("reporting.setting_plots.aopc_curves", "deletion curves (d)"),
+    ],
+)
+def test_an_optional_analysis_that_fails_is_named_in_a_finished_report(tmp_path, monkeypatch, step, name):
+    monkeypatch.setattr(f"docxeval.{step}", Mock(side_effect=KeyError("zanzibar")))
+    page = synthetic.page(methods=["lime"])
+    folder = synthetic.setting(tmp_path, "d", "m", table=few("m", methods=["lime"]), pages=[page])
+    with pytest.raises(InputError, match=re.escape(f"lacks analyses that failed: {name}.")):
+        site.combine([folder], tmp_path / "out", {})
+    text = (tmp_path / "out/index.html").read_text()
+    assert f"<li>{name}</li>" in text and "Scores of m on d" in text
+    assert "zanzibar" not in text  # an error may quote a page
+
+
+def test_notes_on_unreadable_documents_are_only_counted_without_documents():
+    notes = ["The test split is made up.", "a.png is left out. Cannot read\n'Salary 90,000'."]
+    assert without_quotes(notes) == [notes[0], "Unreadable documents that were left out: 1."]

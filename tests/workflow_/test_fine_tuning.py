@@ -16,6 +16,7 @@ from docxeval.errors import InputError
 from docxeval.files import read_json
 from docxeval.models import training
 from docxeval.stages import evaluate, finetune, sweep
+from docxeval.stages.recipes import model_source
 from docxeval.stages.supplied import respelled
 
 STEPS = 6  # two epochs of three
@@ -115,8 +116,8 @@ def test_replacing_a_users_weights_is_noticed(run, own):
 @pytest.mark.parametrize("source", ["checkpoint", "text_weights"])
 def test_starting_weights_in_a_folder_are_inputs_too(own, source):
     mine = plan(model_settings={"mine": {"architecture": "bert", source: "mine"}})
-    assert mine.supplied_files(DATASET, "mine") == [Path("mine/model.safetensors")]
-    assert mine.supplied_files(DATASET, "bert") == []
+    assert model_source(mine, DATASET, "mine").path == Path("mine")
+    assert model_source(mine, DATASET, "bert") is None
 
 
 def test_a_model_for_another_image_size_is_refused(run):

@@ -26,11 +26,17 @@ def run_jobs(**changes):
         evaluate.run(shard, settings.probes, settings.metrics, own.metric_files, settings.scoring)
 
 
+@pytest.fixture
+def no_gallery(monkeypatch):
+    """The viewer's checks take further passes and records for each method."""
+    monkeypatch.setattr(evaluate, "GALLERY", 0)
+
+
 def kinds(run):
     return sorted(key.split("-")[0] for key in read_records(next(iter(run.parts()))))
 
 
-def test_a_new_method_computes_only_itself(run, finished, inputs_run):
+def test_a_new_method_computes_only_itself(run, finished, inputs_run, no_gallery):
     run_jobs(methods=["saliency", "lime", "kernel_shap"], metrics=["faith_est"])
     assert 50 * DOCUMENTS < sum(inputs_run) <= (100 + SETTING_UP) * DOCUMENTS  # its 100 samples, less repeated ones
     assert sorted(kinds(run)) == sorted([*kinds(finished), "attribution"])
@@ -48,7 +54,7 @@ def test_metrics_and_thresholds_on_recorded_outputs_need_no_model(run, inputs_ru
     assert not inputs_run
 
 
-def test_a_changed_option_recomputes_that_method_alone(run, finished):
+def test_a_changed_option_recomputes_that_method_alone(run, finished, no_gallery):
     run_jobs(method_settings={"lime": {"samples": 20}})
     new, old = run.scores(), finished.scores()
     assert new.value[new.method == "saliency"].equals(old.value[old.method == "saliency"])

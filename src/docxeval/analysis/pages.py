@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from docxeval.analysis import findings, truth
+from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.study import ALL_LABELS
 from docxeval.catalog import CONTROL, MODALITIES
 from docxeval.page import Page
@@ -16,6 +17,8 @@ FEATURED = ("integrated_gradients", "occlusion", "raw_attention")
 LOCALITY = ("vertical", "horizontal", "spread")
 ALIGNED = 0.025  # of the page's width or height: how far off a word in the same column or row may be
 FRACTIONS = np.linspace(0, 1, 41)
+
+Subsets = dict[str, np.ndarray]  # per label, (K,) which targets have it
 
 
 def featured(methods: Iterable[str]) -> list[str]:
@@ -99,8 +102,9 @@ class _Means:
 class PageSummary:
     """What one setting's pages add up to. Pages come one at a time, since together they may not fit in memory."""
 
-    def __init__(self, task: str, keep_words: bool) -> None:
+    def __init__(self, task: str, keep_words: bool, missing: Missing | None = None) -> None:
         self.task, self.keep_words = task, keep_words
+        self.missing = Missing() if missing is None else missing
         self.shares = _Means(["method", "label"], MODALITIES)
         self.locality = _Means(["method", "label"], LOCALITY)
         self.curves = _Means(["method", "order"], FRACTIONS)
@@ -120,22 +124,46 @@ class PageSummary:
         labels = np.array([re.sub("^[BI]-", "", t.label) if self.task == "ser" else t.label for t in page.targets])
         subsets = {ALL_LABELS: np.ones(len(labels), bool)} | {str(label): labels == label for label in labels}
 
-        self.truth += truth.page_rows(page)
+        for name, step in {
+            GROUND_TRUTH: lambda: self.truth.extend(truth.page_rows(page)),
+            "findings": lambda: self._add_findings(page, weights, subsets),
+            "passes": lambda: self._add_passes(page),
+            "deletion curves": lambda: self._add_curves(page, weights),
+            "modality shares": lambda: self._add_by_label(self.shares, modality_shares, page, weights, subsets),
+            "locality": lambda: self._add_by_label(self.locality, locality, page, weights, subsets),
+            "top words": lambda: self._add_words(page, weights, labels),
+        }.items():
+            if name != "locality" or self.task == "ser":
+                self.missing.unless_failed(name, step)
+
+    def _add_findings(self, page: Page, weights: np.ndarray, subsets: Subsets) -> None:
         for finding, term, values in findings.terms(page):
-            for label, chosen in subsets.items():
+            for label, chosen in subsets.items() if finding not in self.missing else ():
                 self.findings.add((finding, term, label), values[chosen], weights[chosen])
+
+    def _add_passes(self, page: Page) -> None:
         for method, passes in page.passes.items():
             self.passes.add((method,), np.array([[passes]], float), np.ones(1))
+
+    def _add_curves(self, page: Page, weights: np.ndarray) -> None:
         for method in page.descending if page.shuffled is not None else ():
             for order in "descending", "ascending":
                 self.curves.add((method, order), aopc_curves(page, method, order), weights)
+
+    def _add_by_label(
+        self,
+        means: _Means,
+        measure: Callable[[Page, str], np.ndarray],
+        page: Page,
+        weights: np.ndarray,
+        subsets: Subsets,
+    ) -> None:
         for method in page.sums:
-            found = [(self.shares, modality_shares(page, method))]
-            if self.task == "ser":
-                found.append((self.locality, locality(page, method)))
-            for means, rows in found:
-                for label, chosen in subsets.items():
-                    means.add((method, label), rows[chosen], weights[chosen])
+            rows = measure(page, method)
+            for label, chosen in subsets.items():
+                means.add((method, label), rows[chosen], weights[chosen])
+
+    def _add_words(self, page: Page, weights: np.ndarray, labels: np.ndarray) -> None:
         for method in featured(page.sums) if self.keep_words and not page.groups.of("image").all() else ():
             words, scores = word_scores(page, method)
             members = top(np.abs(scores), 0.01) * weights[:, None]
@@ -143,16 +171,19 @@ class PageSummary:
                 self.words[method, str(labels[k]), page.words[words[w]].casefold()] += members[k, w]
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """An analysis that failed on any page has none, since its means would be of some pages only."""
         curves = (
             self.curves.table().drop(columns="weight").melt(["method", "order"], var_name="fraction", value_name="aopc")
         )
+        shares = self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities)
         words = [(*key, count) for key, count in self.words.items()]
-        return {
-            "modalities": self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities),
-            "locality": self.locality.table(),
-            "findings": self.findings.table(),
-            "truth": pd.DataFrame(self.truth),
-            "curves": curves.astype({"fraction": float}),
-            "passes": self.passes.table().drop(columns="weight"),
-            "words": pd.DataFrame(words, columns=["method", "label", "word", "count"]),
-        }
+        tables = [
+            ("modality shares", "modalities", shares),
+            ("locality", "locality", self.locality.table()),
+            ("findings", "findings", self.findings.table()),
+            (GROUND_TRUTH, "truth", pd.DataFrame(self.truth)),
+            ("deletion curves", "curves", curves.astype({"fraction": float})),
+            ("passes", "passes", self.passes.table().drop(columns="weight")),
+            ("top words", "words", pd.DataFrame(words, columns=["method", "label", "word", "count"])),
+        ]
+        return {name: table for analysis, name, table in tables if analysis not in self.missing}

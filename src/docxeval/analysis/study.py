@@ -1,5 +1,6 @@
 """Setting folders: all that analysis and reports need of one dataset and model, with no model or data beside it."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,13 @@ def join_scores(sources: Iterable[Path], out: Path) -> None:
                 writer.write_batch(batch.select(SCHEMA.names).cast(SCHEMA))
 
 
+def without_quotes(notes: Sequence[str]) -> list[str]:
+    """A dataset's notes, with a count in place of those on unreadable documents, whose errors may quote a page."""
+    kept = [note for note in notes if not re.match(r".* is left out\. ", note, re.DOTALL)]
+    count = len(notes) - len(kept)
+    return [*kept, f"Unreadable documents that were left out: {count}."] if count else kept
+
+
 @dataclass(frozen=True)
 class Setting:
     """One dataset and model."""
@@ -43,12 +51,14 @@ class Setting:
     record: dict[str, Any]  # setting.json
 
     @classmethod
-    def open(cls, folder: Path) -> "Setting":
+    def open(cls, folder: Path, documents: bool = True) -> "Setting":
         record = files.read_json(folder / "setting.json")
         try:
             TypeAdapter(list[Name]).validate_python([record.get("dataset"), record.get("model")])
         except ValidationError:
             raise InputError(f"{folder / 'setting.json'} does not name a dataset and a model.") from None
+        if not documents:
+            record["data"]["notes"] = without_quotes(record["data"]["notes"])
         return cls(folder, record)
 
     @property
@@ -64,12 +74,13 @@ class Setting:
 
 
 class Study:
-    """Settings that are reported together, wherever they were run."""
+    """Settings that are reported together, wherever they were run. Without `documents`, no page's words are read."""
 
-    def __init__(self, folders: Iterable[Path]) -> None:
+    def __init__(self, folders: Iterable[Path], documents: bool = True) -> None:
+        self.documents = documents
         found: dict[tuple[str, str], Setting] = {}
         self.metrics: dict[str, MetricInfo] = {}
-        for setting in map(Setting.open, folders):
+        for setting in (Setting.open(folder, documents) for folder in folders):
             if (other := found.setdefault(setting.key, setting)) is not setting:
                 raise InputError(
                     f"{' with '.join(setting.key)} is in both {other.folder} and {setting.folder}. Pass only one."
@@ -85,16 +96,20 @@ class Study:
         return list(dict.fromkeys(setting.key[0] for setting in self.settings))
 
     def of(self, dataset: str) -> "Study":
-        return Study(setting.folder for setting in self.settings if setting.key[0] == dataset)
+        return Study((setting.folder for setting in self.settings if setting.key[0] == dataset), self.documents)
 
     def table(self, name: str) -> pd.DataFrame:
         """A table of every setting that has it, stacked. It has no columns if none does."""
         frames = [
             pd.read_parquet(path).assign(**{key: setting.record[key] for key in ("dataset", "model", "task")})
             for setting in self.settings
-            if (path := setting.folder / f"{name}.parquet").exists()
+            if (path := setting.folder / f"{name}.parquet").exists() and (self.documents or name != "words")
         ]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def missing(self) -> list[str]:
+        """The optional analyses that failed while the settings were run."""
+        return [f"{name} ({' / '.join(s.key)})" for s in self.settings for name in s.record.get("missing", ())]
 
     def differences(self) -> pd.DataFrame:
         """The values that were not the same in every setting, and where each was used."""

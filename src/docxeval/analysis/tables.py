@@ -10,6 +10,7 @@ from docxeval import files
 from docxeval.analysis import significance
 from docxeval.analysis.cells import document_totals, estimate
 from docxeval.analysis.claims import CLAIMS
+from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.ranks import Ranking, against_control, comparable
 from docxeval.analysis.study import Study
 from docxeval.analysis.truth import truth_tables
@@ -19,6 +20,8 @@ from docxeval.config import AnalysisSettings
 
 Tables = dict[str, pd.DataFrame]
 ALL_TASKS = "all"
+STACKED = ("modalities", "locality", "curves", "passes", "timings", "findings")
+TRUTH = ("truth_settings", "truth_methods", "truth_metrics")
 STOP = "STOP"  # no case-folded word can equal it
 
 
@@ -57,10 +60,15 @@ def analyse(study: Study, options: AnalysisSettings, claims: bool = True) -> Tab
     """The tables that docs/outputs.md lists. A table with nothing to hold is empty."""
     totals = {s.key: document_totals(s.scores(), options.correct_only) for s in study.settings}
     cells = estimate(totals, study.metrics, options.bootstrap_samples)
-    tables = {name: study.table(name) for name in ("modalities", "locality", "curves", "passes", "timings", "findings")}
-    tables |= truth_tables(study, options)
+    missing, tables = Missing(), {name: pd.DataFrame() for name in (*STACKED, *TRUTH, "words")}
+    for name in STACKED:
+        with missing.attempt(f"the table of {name}"):
+            tables[name] = study.table(name)
+    with missing.attempt(GROUND_TRUTH):
+        tables |= truth_tables(study, options)
+    with missing.attempt("top words"):
+        tables["words"] = top_words(study.table("words"))
     tables |= {
-        "words": top_words(study.table("words")),
         "cells": cells.table(options.alpha),
         "control": against_control(cells, options.alpha),
         "options": pd.DataFrame([options.model_dump()]),
@@ -90,8 +98,9 @@ def analyse(study: Study, options: AnalysisSettings, claims: bool = True) -> Tab
 
     if claims:
         pooled = tables | {"pairs": parts["pairs"][0]}
-        tables["claims"] = judge(CLAIMS, Evidence(cells, rankings[ALL_TASKS], pooled), options.alpha)
-    return tables
+        with missing.attempt("the paper’s claims"):
+            tables["claims"] = judge(CLAIMS, Evidence(cells, rankings[ALL_TASKS], pooled), options.alpha)
+    return tables | {"missing": pd.DataFrame({"name": missing}, dtype=str)}
 
 
 def write_tables(tables: Tables, folder: Path) -> None:

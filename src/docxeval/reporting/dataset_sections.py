@@ -1,6 +1,7 @@
 """The figures, tables and documents of one dataset. Its own page makes them, and the study's page shows them too."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from docxeval import files
 from docxeval.analysis.cells import in_order
+from docxeval.analysis.missing import Missing
 from docxeval.analysis.pages import LOCALITY, featured
 from docxeval.analysis.ranks import CRITERIA
 from docxeval.analysis.study import ALL_LABELS, Setting, Study
@@ -141,7 +143,16 @@ def _maps(settings: list[Setting], shelf: Shelf) -> Exhibit | None:
     return shelf.figure("maps", f"Maps per modality, {data['id']}", caption, draw)
 
 
-def dataset(study: Study, tables: Tables, shelf: Shelf, show_documents: bool) -> Dataset:
+def _baselines(study: Study, shelf: Shelf) -> Exhibit | None:
+    sweep = pd.DataFrame([point | {"model": s.key[1]} for s in study.settings for point in s.record["sweep"]])
+    if sweep.empty:
+        return None
+    draw = partial(setting_plots.baseline_sensitivity, sweep, study.settings[0].record["score_name"])
+    caption = "Each line is one candidate, averaged over the other modalities' candidates. The highest is chosen."
+    return shelf.figure("baselines", f"Sensitivity to baselines, {study.datasets[0]}", caption, draw)
+
+
+def dataset(study: Study, tables: Tables, shelf: Shelf, missing: Missing) -> Dataset:
     """`study` holds one dataset's settings; `tables` may hold others' too."""
     (name,) = study.datasets
     settings = sorted(study.settings, key=lambda setting: -len(setting.record["modalities"]))
@@ -153,27 +164,39 @@ def dataset(study: Study, tables: Tables, shelf: Shelf, show_documents: bool) ->
         own = dict(iter(rows(table).groupby("model"))) if len(rows(table)) else {}
         return [(setting.key[1], own[setting.key[1]]) for setting in settings if setting.key[1] in own]
 
-    sweep = pd.DataFrame([point | {"model": s.key[1]} for s in study.settings for point in s.record["sweep"]])
-    baselines = None
-    if len(sweep):
-        draw = partial(setting_plots.baseline_sensitivity, sweep, settings[0].record["score_name"])
-        caption = "Each line is one candidate, averaged over the other modalities' candidates. The highest is chosen."
-        baselines = shelf.figure("baselines", f"Sensitivity to baselines, {name}", caption, draw)
-    curves = {}
-    for order, own in rows("curves").groupby("order") if len(rows("curves")) else ():
-        title, caption = ORDERS[order]
-        curves[order] = shelf.figure(order, f"{title}, {name}", caption, partial(setting_plots.aopc_curves, own))
+    def per_model(table: str, title: str, make: Callable[..., Exhibit]) -> dict[str, Exhibit]:
+        with missing.attempt(f"{title} ({name})"):
+            return {model: make(model, own, shelf) for model, own in by_model(table)}
+        return {}
+
+    def finding(kind: str) -> dict[str, Exhibit]:
+        with missing.attempt(f"{kind} ({name})"):
+            return finding_sections.by_label(kind, by_model("findings"), shelf)
+        return {}
+
+    baselines, curves, shown_maps, entries = None, {}, None, []
+    with missing.attempt(f"sensitivity to baselines ({name})"):
+        baselines = _baselines(study, shelf)
+    with missing.attempt(f"deletion curves ({name})"):
+        for order, own in rows("curves").groupby("order") if len(rows("curves")) else ():
+            title, caption = ORDERS[order]
+            curves[order] = shelf.figure(order, f"{title}, {name}", caption, partial(setting_plots.aopc_curves, own))
+    if study.documents:
+        with missing.attempt(f"maps per modality ({name})"):
+            shown_maps = _maps(settings, shelf)
+        with missing.attempt(f"the viewer ({name})"):
+            entries = [entry for setting in settings for entry in _entries(setting, shelf)]
     return Dataset(
         name,
         baselines,
         curves.get("descending"),
         curves.get("ascending"),
-        _maps(settings, shelf) if show_documents else None,
+        shown_maps,
         {model: _scores(model, own, study.metrics, shelf) for model, own in by_model("cells")},
-        {m: _by_label("modalities", "Modality shares by label", m, own, shelf) for m, own in by_model("modalities")},
-        {m: _by_label("locality", "Locality by label", m, own, shelf) for m, own in by_model("locality")},
-        {model: _words(model, own, shelf) for model, own in by_model("words") if show_documents},
-        finding_sections.by_label("interactions", by_model("findings"), shelf),
-        finding_sections.by_label("counterfactuals", by_model("findings"), shelf),
-        [entry for setting in settings for entry in _entries(setting, shelf)] if show_documents else [],
+        per_model("modalities", "modality shares", partial(_by_label, "modalities", "Modality shares by label")),
+        per_model("locality", "locality", partial(_by_label, "locality", "Locality by label")),
+        per_model("words", "top words", _words) if study.documents else {},
+        finding("interactions"),
+        finding("counterfactuals"),
+        entries,
     )

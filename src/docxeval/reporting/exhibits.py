@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 
 from docxeval import seeds
 from docxeval.reporting import templates
-
-FILES = "_files"  # beside index.html; no dataset's name starts with an underscore
+from docxeval.reporting.contents import FILES, claim
 
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
@@ -93,10 +92,8 @@ class Shelf:
         return name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else seeds.digest(name)
 
     def save(self, name: str, content: Callable[[], bytes]) -> str:
-        path = self.page / self.prefix / name
         if not self.borrowed:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content())
+            claim(self.page, name).write_bytes(content())
         return f"{self.prefix}/{name}"
 
     def figure(self, name: str, title: str, caption: str, draw: Callable[[], Figure]) -> Exhibit:
@@ -109,7 +106,7 @@ class Shelf:
                 warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps it as text for the browser
                 figure = draw()
                 self.save(f"figures/{name}.svg", lambda: _svg(figure))
-                figure.savefig(self.page / f"{path}.pdf", metadata={"CreationDate": None})
+                figure.savefig(claim(self.page, f"figures/{name}.pdf"), metadata={"CreationDate": None})
         size = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', (self.page / f"{path}.svg").read_text(encoding="utf-8"))
         assert size
         width, height = (round(float(points) * 96 / 72) for points in size.groups())

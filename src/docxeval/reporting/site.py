@@ -1,6 +1,5 @@
 """The report's pages: one per dataset, and one for the whole study, which shares their files."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from docxeval import files
 from docxeval.analysis.cells import in_order
+from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.study import Study, find_settings
 from docxeval.analysis.tables import Tables, analyse
 from docxeval.analysis.verdicts import MIN_DOCUMENTS
@@ -15,18 +15,21 @@ from docxeval.catalog import METHODS
 from docxeval.config import AnalysisSettings, load
 from docxeval.errors import InputError
 from docxeval.reporting import dataset_sections, rank_sections, run_sections, templates, truth_sections
-from docxeval.reporting.exhibits import FILES, Shelf
+from docxeval.reporting.contents import FILES, PAGE, Contents, pages_in, remove_page
+from docxeval.reporting.exhibits import Shelf
 
 
-def write_page(
-    study: Study, tables: Tables, folder: Path, whole: bool, reason: str = "", documents: bool = True
-) -> None:
-    """Write folder/index.html and its files. The page of the `whole` study needs its datasets' pages under it."""
-    shutil.rmtree(folder / FILES, ignore_errors=True)
-    shelf = Shelf(folder)
+def write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: str = "") -> Missing:
+    """Write folder/index.html and its files, and return the names of the optional analyses that it lacks.
+
+    The page of the `whole` study needs its datasets' pages under it.
+    """
+    remove_page(folder)
+    Contents(None if whole else study.datasets[0], study.documents).save(folder)
+    shelf, missing = Shelf(folder), Missing([*study.missing(), *tables["missing"]["name"]])
     datasets = [
         dataset_sections.dataset(
-            study.of(name), tables, Shelf(folder, f"{name}/{FILES}", True) if whole else shelf, documents
+            study.of(name), tables, Shelf(folder, f"{name}/{FILES}", True) if whole else shelf, missing
         )
         for name in study.datasets
     ]
@@ -35,6 +38,13 @@ def write_page(
     if claims is not None:
         shown = claims[["claim", "finding", "verdict"]].to_numpy().tolist()
         shelf.table("claims", "", "", ["Claim", "This run", "Verdict"], shown, claims, labels=3)
+    timings, reliance, truth = [], {}, {}
+    with missing.attempt("timings"):
+        timings = run_sections.timings(tables["timings"], shelf)
+    with missing.attempt("what models rely on"):
+        reliance = run_sections.reliance(tables, shelf)
+    with missing.attempt(GROUND_TRUTH):
+        truth = truth_sections.truth(tables, models, shelf)
     page = templates.render(
         "report.html",
         whole=whole,
@@ -52,15 +62,17 @@ def write_page(
         min_documents=MIN_DOCUMENTS,
         claims_path=f"{FILES}/tables/claims",
         scopes=rank_sections.scopes(tables, study.metrics, shelf, whole),
-        timings=run_sections.timings(tables["timings"], shelf),
-        reliance=run_sections.reliance(tables, shelf),
-        truth=truth_sections.truth(tables, models, shelf),
+        missing=missing,
+        timings=timings,
+        reliance=reliance,
+        truth=truth,
         setup=run_sections.setup(study, shelf),
         glossary=run_sections.glossary(study, tables, shelf),
         datasets=datasets,
         entries=[asdict(entry) for dataset in datasets for entry in dataset.entries],
     )
-    templates.write(folder / "index.html", page)
+    templates.write(folder / PAGE, page)
+    return missing
 
 
 def _options(places: Sequence[Path], changes: dict[str, Any]) -> AnalysisSettings:
@@ -70,20 +82,34 @@ def _options(places: Sequence[Path], changes: dict[str, Any]) -> AnalysisSetting
     return load("paper", {"analysis": own | changes}).analysis
 
 
+def _earlier_pages(out: Path, datasets: list[str], documents: bool) -> list[Path]:
+    """The folders of the report that a new one in `out` replaces. Anything else in its way is refused."""
+    pages = pages_in(out)
+    own = [folder for folder, page in pages.items() if folder in (out, out / (page.dataset or ""))]
+    for folder in [out, *(out / name for name in datasets)]:
+        page = folder / PAGE
+        if page.exists() and not (folder in own and page.is_file() and templates.is_ours(page)):
+            raise InputError(f"{page} is not part of a report that this one may replace. Choose another --out.")
+        for place in folder, folder / FILES:
+            if place.is_file():
+                raise InputError(f"{place} is not part of a report. Choose another --out.")
+    for folder, other in pages.items():
+        if other.documents and not documents and folder not in own:
+            raise InputError(f"{folder} holds another report, which may show documents. Choose another --out.")
+    return own
+
+
 def combine(places: Sequence[Path], out: Path, changes: dict[str, Any], documents: bool = True) -> Path:
     """Build a whole report from the setting folders at or under `places`, and return its first page."""
-    study, options = Study(find_settings(places)), _options(places, changes)
-    for folder in [out, *(out / name for name in study.datasets)]:
-        page = folder / "index.html"
-        if folder.is_file() or (page.exists() and not templates.is_ours(page)):
-            raise InputError(f"{page if page.exists() else folder} is not part of a report. Choose another --out.")
+    study, options = Study(find_settings(places), documents), _options(places, changes)
     # An earlier report here may have had other datasets, or shown pages that this one must not.
-    for page in out.glob("*/index.html"):
-        if templates.is_ours(page) and (page.parent / FILES).is_dir():
-            shutil.rmtree(page.parent / FILES)
-            page.unlink()
-    for name in study.datasets:
-        own = study.of(name)
-        write_page(own, analyse(own, options, claims=False), out / name, False, documents=documents)
-    write_page(study, analyse(study, options), out, True, documents=documents)
-    return out / "index.html"
+    for folder in _earlier_pages(out, study.datasets, documents):
+        remove_page(folder)
+    failed: list[str] = []
+    for own, folder in [*((study.of(name), out / name) for name in study.datasets), (study, out)]:
+        failed += write_page(own, analyse(own, options, claims=folder == out), folder, whole=folder == out)
+    if failed:
+        raise InputError(
+            f"{out / PAGE} is written, but lacks analyses that failed: {'; '.join(dict.fromkeys(failed))}."
+        )
+    return out / PAGE

@@ -1,4 +1,7 @@
-"""`python -m docxeval.stages STAGE ARGUMENTS --log FILE`: call the stage's `run` with arguments given as JSON."""
+"""`python -m docxeval.stages STAGE ARGUMENTS --log FILE`: call the stage's `run` with arguments given as JSON.
+
+`run` may return the names of the optional analyses that it had to leave out. They go into its output's provenance.
+"""
 
 import argparse
 import importlib
@@ -10,6 +13,7 @@ from pathlib import Path
 from pydantic import validate_call
 
 from docxeval.errors import InputError
+from docxeval.stages.provenance import Provenance, Recipe
 
 
 def main() -> None:
@@ -17,6 +21,7 @@ def main() -> None:
     parser.add_argument("stage")
     parser.add_argument("arguments", type=json.loads)
     parser.add_argument("--log", type=Path, required=True)
+    parser.add_argument("--recipe", type=Recipe.model_validate_json, help="Store it with the output.")
     options = parser.parse_args()
 
     log = logging.getLogger("docxeval")
@@ -25,8 +30,12 @@ def main() -> None:
         handler.setFormatter(logging.Formatter(f"%(asctime)s {options.stage}: %(message)s", "%H:%M:%S"))
         log.addHandler(handler)
     options.arguments.pop("version")  # it is there for Snakemake to compare
+    recipe: Recipe | None = options.recipe
     try:
-        validate_call(importlib.import_module(f"docxeval.stages.{options.stage}").run)(**options.arguments)
+        contents = {name: source.content() for name, source in recipe.sources.items()} if recipe else {}
+        missing = validate_call(importlib.import_module(f"docxeval.stages.{options.stage}").run)(**options.arguments)
+        if recipe:
+            Provenance(values=recipe.values, contents=contents, missing=missing or []).save(recipe.output)
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, InputError | OSError))
         sys.exit(1)

@@ -7,5 +7,7 @@ from docxeval.analysis.tables import analyse, write_tables
 from docxeval.config import AnalysisSettings
 
 
-def run(folders: list[Path], analysis: AnalysisSettings, claims: bool, out: Path) -> None:
-    write_tables(analyse(Study(folders), analysis, claims), out)
+def run(folders: list[Path], analysis: AnalysisSettings, claims: bool, out: Path, documents: bool = True) -> list[str]:
+    tables = analyse(Study(folders, documents), analysis, claims)
+    write_tables(tables, out)
+    return list(tables["missing"]["name"])

@@ -5,9 +5,18 @@ from pathlib import Path
 from filelock import FileLock
 
 from docxeval.analysis.study import join_scores
+from docxeval.seeds import digest
+from docxeval.stages.provenance import Provenance
 
 
-def run(folders: list[Path], out: Path) -> None:
+def run(folders: list[Path], out: Path, recipes: dict[Path, str] | None = None) -> None:
+    """`recipes` has a digest of the values that a folder must come from. One from earlier settings is not finished."""
+
+    def is_finished(folder: Path) -> bool:
+        made = Provenance.of(folder)
+        outdated = made and recipes and folder in recipes and digest(made.values) != recipes[folder]
+        return (folder / "setting.json").exists() and not outdated
+
     # Several datasets' jobs may write the one file. Looking inside the lock makes the last of them see everything.
     with FileLock(out.with_name(f".{out.name}.lock")):
-        join_scores([folder / "scores.parquet" for folder in folders if (folder / "setting.json").exists()], out)
+        join_scores([folder / "scores.parquet" for folder in folders if is_finished(folder)], out)

@@ -1,11 +1,13 @@
 """Score every method by every metric on a shard's documents."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.config import GALLERY, MetricSettings, ProbeSettings
 from docxeval.evaluation import page_keys, truth_keys
 from docxeval.files import atomic, write_json
@@ -17,24 +19,27 @@ from docxeval.stages.shards import recorders
 
 def run(
     shard: Shard, probes: ProbeSettings, metrics: list[str], metric_files: dict[Path, str], scoring: MetricSettings
-) -> None:
+) -> Missing:
     chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
-    tables, parts = [SCHEMA.empty_table()], []
-    for number, (document, recorder, path) in enumerate(recorders(shard), shard.first):
+    tables, parts, missing = [SCHEMA.empty_table()], [], Missing()
+    for number, (document, recorder, path) in enumerate(recorders(shard, missing), shard.first):
         values = {name: recorder.score(spec, chosen, probes, scoring) for name, spec in shard.methods.items()}
         tables.append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
         if not recorder.empty:
             parts.append(path.name)
             for spec in shard.methods.values() if number < GALLERY else ():  # only the viewer shows these
-                recorder.checks(spec)
-                recorder.noise_level(spec)
+                missing.unless_failed("the viewer’s checks", partial(recorder.checks, spec))
+                missing.unless_failed("the viewer’s noise levels", partial(recorder.noise_level, spec))
     with atomic(setting.work / f"evaluate/{shard.number}.parquet") as scratch:
         pq.write_table(pa.concat_tables(tables), scratch, compression="zstd")
-    keys = page_keys(shard.methods, shard.noise, probes, shard.findings)
-    keys["extras"] |= truth_keys(shard.methods, shard.planted)
+    findings = {name: options for name, options in shard.findings.items() if name not in missing}
+    keys = page_keys(shard.methods, shard.noise, probes, findings)
+    keys["extras"] |= truth_keys(shard.methods, None if GROUND_TRUTH in missing else shard.planted)
     manifest = {
         "parts": parts,
         "keys": keys,
         "metrics": {name: asdict(metric.info) for name, metric in chosen.items()},
+        "missing": missing,
     }
     write_json(setting.work / f"evaluate/{shard.number}.json", manifest)
+    return missing

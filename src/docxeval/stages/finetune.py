@@ -16,6 +16,7 @@ from docxeval.models.checkpoint import Conventions
 from docxeval.models.training import chance_score, fine_tune, task_score
 from docxeval.seeds import digest
 from docxeval.stages.devices import own_device
+from docxeval.stages.fingerprint import fingerprint_in
 from docxeval.stages.plan import VERSIONS, Setting
 from docxeval.stages.supplied import check_supplied, load_supplied
 
@@ -55,6 +56,7 @@ def run(
     # Progress counts only for the same recipe on the same prepared data.
     prepared_at = (setting.data / "summary.json").stat().st_mtime_ns
     recipe = digest(VERSIONS["finetune"], source, training, conventions, image_size, seed, prepared_at)
+    recipe += fingerprint_in(setting.source).get("content", "")  # and from the same starting weights
     progress, scores = setting.work / "progress", []
     with own_device() as device:
         checkpoint.model.to(device)

@@ -1,24 +1,37 @@
 """Finished documents on disk: one file each, named by everything that determines it."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from docxeval.documents.document import Document
 from docxeval.errors import InputError
-from docxeval.files import read_json
+from docxeval.files import read_json, write_json
 from docxeval.page import Page
 from docxeval.records import assemble, read_records
 from docxeval.seeds import digest
 
 
-def checkpoint_digest(folder: Path) -> str:
-    """Of the weights, the tokenizer and the conventions. config.json is left out, since it names a library version."""
+def changed_config(checkpoint: Path, work: Path) -> list[str]:
+    """The digest of a model's config.json, unless it is the first that the setting had.
+
+    Leaving out the first keeps the names of the parts that release 0.1.0 made, which did not depend on that file.
+    """
+    config = json.loads((checkpoint / "config.json").read_bytes())
+    own = digest({name: value for name, value in config.items() if name != "transformers_version"})
+    if not (first := work / "first_config.json").exists():
+        write_json(first, {"digest": own})
+    return [] if read_json(first)["digest"] == own else [own]
+
+
+def checkpoint_digest(folder: Path, work: Path) -> str:
+    """Of the weights, the tokenizer, the conventions and the config, which holds the labels."""
     hashes = []
     for path in sorted([*folder.glob("*.safetensors"), folder / "tokenizer.json", folder / "docxeval.json"]):
         with path.open("rb") as file:
             hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(hashes)
+    return digest(hashes + changed_config(folder, work))
 
 
 def part_path(folder: Path, document: Document, shared: object) -> Path:

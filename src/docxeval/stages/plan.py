@@ -12,10 +12,11 @@ from pydantic_core import to_jsonable_python
 
 from docxeval import config
 from docxeval.documents.datasets import FORMATS
-from docxeval.documents.datasets.selection import GENERATED
+from docxeval.documents.datasets.ocr_store import OcrStore
+from docxeval.documents.datasets.selection import GENERATED, Selection
 from docxeval.documents.planted import KINDS
 from docxeval.errors import InputError
-from docxeval.files import read_json
+from docxeval.files import WORKFLOW, read_json
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.plugins import MethodSpec, fingerprint, resolve_method
 from docxeval.seeds import digest
@@ -25,6 +26,8 @@ from docxeval.stages.nvidia import has_gpu
 VERSIONS = {"download": 1, "ocr": 1, "prepare": 1, "finetune": 1, "sweep": 1, "attribute": 1, "evaluate": 1}
 # These take seconds, so any change to their code runs them again.
 SOURCES = {"summarise": ["analysis", "reporting"], "analyse": ["analysis"], "report": ["analysis", "reporting"]}
+# What a report compares when it combines settings from several runs.
+RESULT_SETTINGS = {"seed", "window", "image_size", "max_targets", "methods", "metrics", "probes", "scoring"}
 TIMED_METHODS = ("occlusion", "lime", "saliency", "deeplift", "integrated_gradients")
 
 
@@ -33,7 +36,9 @@ def version(stage: str) -> int | str:
     if stage not in SOURCES:
         return VERSIONS.get(stage, 1)
     package = Path(__file__).parents[1]
-    return digest([path.read_bytes() for part in SOURCES[stage] for path in sorted((package / part).rglob("*.py"))])
+    code = [path for part in SOURCES[stage] for path in sorted((package / part).rglob("*.py"))]
+    templates = sorted(path for path in (WORKFLOW / "report").rglob("*") if path.is_file()) if stage == "report" else []
+    return digest([path.read_bytes() for path in code + templates])
 
 
 def job(stage: str, **arguments: Any) -> str:
@@ -59,6 +64,15 @@ class Setting(BaseModel):
     @property
     def checkpoint(self) -> Path:
         return self.root / "models" / self.dataset / self.model
+
+    @property
+    def source(self) -> Path:
+        """What the run knows of the folder that the model starts from."""
+        return self.root / "sources" / self.dataset / self.model
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "settings" / self.dataset / self.model
 
 
 class Shard(BaseModel):
@@ -139,6 +153,10 @@ class Plan:
                 "results_dir."
             )
 
+    @property
+    def result_values(self) -> dict[str, Any]:
+        return self.settings.model_dump(include=RESULT_SETTINGS) | {"method_options": self.methods}
+
     def models(self, dataset: str) -> list[str]:
         """The chosen models, less any that lacks the modality in which a dataset's cause is planted."""
         settings, kind = self.settings, KINDS.get(self.settings.dataset_settings[dataset].format)
@@ -147,16 +165,29 @@ class Plan:
     def setting(self, dataset: str, model: str) -> Setting:
         return Setting(root=self.settings.root, dataset=dataset, model=model)
 
-    def supplied_files(self, dataset: str, model: str) -> list[Path]:
-        """The weights in a folder of the user's that a model starts from, so that replacing them is noticed."""
-        own = self.settings.model_settings[model]
-        folder = own.finetuned.get(dataset) or own.checkpoint or own.text_weights
-        return sorted(path for kind in ("*.safetensors", "*.bin") for path in Path(folder).glob(kind)) if folder else []
+    def selection(self, dataset: str, path: Path | None = None) -> Selection:
+        """With `path`, as if the dataset lay there."""
+        selection = Selection.of(self.settings, dataset)
+        return selection.model_copy(update={"path": path}) if path else selection
 
-    def fine_tuning(self, dataset: str, model: str) -> dict[str, Any]:
+    def ocr(self, dataset: str) -> OcrStore:
+        own = self.settings.dataset_settings[dataset]
+        return OcrStore(folder=self.settings.root / "ocr" / dataset, shards=own.ocr_shards, lang=own.ocr_lang)
+
+    def starting_point(self, dataset: str, model: str) -> str | None:
+        """The folder or Hub name that a model's weights come from."""
+        own = self.settings.model_settings[model]
+        return own.finetuned.get(dataset) or own.checkpoint or own.text_weights
+
+    def fine_tuning(self, dataset: str, model: str, start: str | None = None) -> dict[str, Any]:
+        """With `start`, as if that were the starting point."""
         settings, own = self.settings, self.settings.model_settings[model]
         segments = settings.dataset_settings[dataset].task in own.segment_tasks
         supplied = own.finetuned.get(dataset)
+        if start and supplied:
+            supplied = start
+        elif start:
+            own = own.model_copy(update={"checkpoint" if own.checkpoint else "text_weights": start})
         return {
             "setting": self.setting(dataset, model),
             "source": supplied or own.model_copy(update={"finetuned": {}, "segment_tasks": []}),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.documents.document import Document
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
@@ -31,24 +32,25 @@ def documents_of(shard: Shard) -> list[Document]:
     return Prepared(shard.setting.data).split("test")[shard.first : shard.stop]
 
 
-def _explain(recorder: Recorder, shard: Shard) -> None:
+def _explain(recorder: Recorder, shard: Shard, missing: Missing) -> None:
     for spec in shard.methods.values():
         recorder.attribution(spec)
     for name, options in shard.findings.items():
-        recorder.finding(name, options)
+        missing.unless_failed(name, partial(recorder.finding, name, options))
     if shard.planted:
-        recorder.ground_truth(shard.methods, shard.planted)
+        missing.unless_failed(GROUND_TRUTH, partial(recorder.ground_truth, shard.methods, shard.planted))
 
 
-def recorders(shard: Shard) -> Iterator[tuple[Document, Recorder, Path]]:
+def recorders(shard: Shard, missing: Missing) -> Iterator[tuple[Document, Recorder, Path]]:
     """Each document's recorder, with its attributions and findings, and its part file.
 
     What the caller adds is stored before the next document begins. A lost part is made whole by either stage.
+    Findings that fail are noted in `missing`.
     """
     with own_device() as device:
         explainer = cache(partial(load_explainer, shard, device))
         precision = resolve_precision(shard.precision, device)
-        model = checkpoint_digest(shard.setting.checkpoint)
+        model = checkpoint_digest(shard.setting.checkpoint, shard.setting.work)
         shared = VERSIONS["attribute"], VERSIONS["evaluate"], model, shard.seed, shard.max_targets, precision
 
         def play(document: Document) -> Game | None:
@@ -63,7 +65,7 @@ def recorders(shard: Shard) -> Iterator[tuple[Document, Recorder, Path]]:
             if recorder.empty:
                 log.warning("%s gives the model nothing to explain; its scores are undefined", document.id)
             else:
-                _explain(recorder, shard)
+                _explain(recorder, shard, missing)
             yield document, recorder, path
             if new := records.keys() - known:
                 write_records(path, records)

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from docxeval import files, seeds
+from docxeval.analysis.missing import Missing
 from docxeval.analysis.pages import PageSummary
-from docxeval.analysis.study import join_scores
+from docxeval.analysis.study import join_scores, without_quotes
 from docxeval.catalog import MODALITIES
 from docxeval.config import ReportSettings
 from docxeval.documents.prepared import Prepared
@@ -31,34 +32,41 @@ def run(
     values: dict[str, Any],
     report: ReportSettings,
     folder: Path,
-) -> None:
+) -> Missing:
     """`values` are the settings behind the scores, kept so that a report can show where combined runs differ."""
     record, prepared = files.read_json(setting), Prepared(data)
     join_scores((manifest.with_suffix(".parquet") for manifest in manifests), folder / "scores.parquet")
 
-    summary, shown = PageSummary(record["task"], report.show_documents), 0
-    metrics: dict[str, Any] = {}
+    shards = [files.read_json(manifest) for manifest in manifests]
+    missing = Missing(dict.fromkeys(name for shard in shards for name in shard.get("missing", ())))
+    summary, shown = PageSummary(record["task"], report.show_documents, missing), 0
     for manifest in manifests:
-        metrics |= files.read_json(manifest)["metrics"]
         for page in read_pages(manifest):
             summary.add(page)
             wanted = report.show_documents and shown < report.gallery_documents and page.targets and page.sums
             if wanted and prepared.scan_path(page.id).exists():
-                _show(page, prepared.scan(page.id), folder / f"gallery/{shown:02}.json", report.gallery_targets)
-                shown += 1
+                with missing.attempt("the viewer"):
+                    _show(page, prepared.scan(page.id), folder / f"gallery/{shown:02}.json", report.gallery_targets)
+                    shown += 1
 
     tables = summary.tables()
-    if timings:
-        tables["timings"] = pd.read_parquet(timings)
+    if timings and not timings.stat().st_size:  # as the rule leaves it when its job fails
+        missing.append("timings")
+    elif timings:
+        with missing.attempt("timings"):
+            tables["timings"] = pd.read_parquet(timings)
     for name, table in tables.items():
         if len(table):
             table.to_parquet(folder / f"{name}.parquet", index=False)
+    about = {key: prepared.summary[key] for key in ("labels", "documents", "notes")}
     record |= {
         "preset": preset,
         "values": values,
-        "data": {key: prepared.summary[key] for key in ("labels", "documents", "notes")},
-        "metrics": metrics,
+        "data": about if report.show_documents else about | {"notes": without_quotes(about["notes"])},
+        "metrics": {name: info for shard in shards for name, info in shard["metrics"].items()},
         "modalities": [MODALITIES[index] for index in sorted(summary.modalities)],
         "explained": summary.counts,
+        "missing": missing,
     }
     files.write_json(folder / "setting.json", record)  # last, since it marks the folder as finished
+    return missing

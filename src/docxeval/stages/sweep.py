@@ -27,7 +27,8 @@ def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision)
     test, count = Prepared(setting.data).split("test"), sweep.documents[checkpoint.task.name]
     with own_device() as device:
         network = Network(checkpoint, device, precision, batch_tokens())
-        shared = VERSIONS["sweep"], checkpoint_digest(source), sweep.fractions, sweep.repeats, seed, network.fast
+        model = checkpoint_digest(source, setting.work)
+        shared = VERSIONS["sweep"], model, sweep.fractions, sweep.repeats, seed, network.fast
         for document in tqdm(islice(test, count), "baselines", min(count, len(test)), leave=False, disable=None):
             path = part_path(setting.work / "sweep", document, shared)
             if not (records := read_records(path)):

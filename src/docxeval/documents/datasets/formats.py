@@ -43,9 +43,6 @@ class Format:
 
         return [path] if is_root(path) else list(filter(is_root, visible(path, "[!_]*")))
 
-    def index_files(self, path: Path) -> list[Path]:
-        return [file for root in self.roots(path) for mark in self.marks for file in visible(root, mark)]
-
 
 FORMATS = {
     "funsd": Format(funsd.entries, ("t*ing_data/annotations/*.json",), "ser", funsd.LABELS),
