@@ -22,7 +22,7 @@ def run(finished, tmp_path, monkeypatch):
     copy, threads = finished.copy(tmp_path / "run"), torch.get_num_threads()
     monkeypatch.chdir(copy.folder)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(devices, "has_gpu", lambda: False)
+    monkeypatch.setattr(devices, "expects_gpu", lambda: False)
     torch.set_num_threads(1)
     with threadpool_limits(1):
         yield copy

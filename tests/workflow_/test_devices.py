@@ -61,7 +61,7 @@ def test_a_job_uses_the_visible_gpu_that_it_locked(monkeypatch):
 
 def test_a_job_does_not_fall_back_to_the_cpu_beside_a_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(devices, "has_gpu", lambda: True)
+    monkeypatch.setattr(devices, "expects_gpu", lambda: True)
     monkeypatch.setattr(devices, "remedy", lambda build: "Install another torch.")
     with pytest.raises(InputError, match=r"finds no GPU. Install another torch"), devices.own_device():
         pytest.fail("the job ran")

@@ -30,6 +30,7 @@ PAPER = ["--config", "preset=paper"]
 
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
+    nvidia.has_gpu.cache_clear()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(nvidia, "PCI", tmp_path / "pci")
     monkeypatch.delenv(disk.SKIP, raising=False)
@@ -96,10 +97,13 @@ def test_the_remedy_fits_the_driver_and_the_card(driver, monkeypatch, version, c
     assert re.search(advice, nvidia.remedy(installed))
 
 
-def test_a_broken_driver_is_quoted(driver):
+def test_a_broken_driver_is_quoted_and_stops_a_job_that_was_given_a_gpu(driver, monkeypatch):
     driver(script="echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18")
     assert nvidia.has_hardware() and not nvidia.has_gpu()
     assert "Driver/library version mismatch" in nvidia.remedy("13.0")
+    assert nvidia.expects_gpu()
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")  # a node without GPUs may have nvidia-smi all the same
+    assert not nvidia.expects_gpu()
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from docxeval.errors import InputError
 from docxeval.files import WORKFLOW
-from docxeval.stages.nvidia import USE_THE_CPU, has_gpu, remedy
+from docxeval.stages.nvidia import USE_THE_CPU, expects_gpu, remedy
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def first_free(names: Sequence[str]) -> Iterator[int]:
 def own_device() -> Iterator[str]:
     """One of the visible GPUs, known to other jobs by its UUID, or the CPU if there is none."""
     if not torch.cuda.is_available():
-        if has_gpu():  # on a cluster's node, which no check before the first job could see
+        if expects_gpu():  # on a cluster's node, which no check before the first job could see
             raise InputError(f"torch {torch.__version__} finds no GPU. {remedy(torch.version.cuda)}\n{USE_THE_CPU}")
         yield "cpu"
         return

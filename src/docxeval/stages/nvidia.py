@@ -68,6 +68,11 @@ def has_hardware() -> bool:
     return not is_hidden() and (bool(shutil.which("nvidia-smi")) or any(cards))
 
 
+def expects_gpu() -> bool:
+    """Whether a job should have one: the driver lists it, or a scheduler named it though the driver has failed."""
+    return has_gpu() or ("CUDA_VISIBLE_DEVICES" in os.environ and has_hardware())
+
+
 def _install(build: Build) -> str:
     # Without the tag, pip would take the installed build of that version for the one that is wanted.
     version = min(Version(metadata.version("torch")).base_version, build.last_torch, key=Version)
