@@ -112,7 +112,7 @@ def test_a_damaged_image_is_an_error_unless_it_is_rare(tmp_path, monkeypatch):
     monkeypatch.setattr(loading, "UNREADABLE_SHARE", 0.05)
     summary = prepared(tmp_path, validation_share=0.2).summary
     assert sum(summary["documents"].values()) == 29
-    assert any(note.startswith("7.png: How much? is left out") for note in summary["notes"])
+    assert any(note.startswith("7.png, question 1 is left out") for note in summary["notes"])
 
 
 def test_ocr_reads_only_kept_pages_and_resumes(tmp_path, monkeypatch):

@@ -136,12 +136,12 @@ def test_folder_names_the_line_at_fault(tmp_path, changes, message):
 
 def test_pixels_do_not_pass_for_the_default_units(tmp_path):
     samples.image(tmp_path / "a.png", size=(827, 1169))
-    line = {"image": "a.png", "words": ["a"], "boxes": [[10, 1090, 50, 1100]]}
+    line = {"image": "a.png", "words": ["a"], "boxes": [[10, 990, 50, 1100]]}
     samples.write_lines(tmp_path / "documents.jsonl", [line])
     with pytest.raises(InputError, match="box_units"):
         list(read(tmp_path, "folder"))
     samples.write_lines(tmp_path / "documents.jsonl", [line | {"box_units": "1000"}])
-    assert next(read(tmp_path, "folder")).boxes == [(10, 1000, 50, 1000)]
+    assert next(read(tmp_path, "folder")).boxes == [(10, 990, 50, 1000)]
 
 
 def test_questions_on_one_page_share_its_ocr(tmp_path, monkeypatch):
@@ -165,7 +165,7 @@ def test_the_manuals_folder_example_reads(tmp_path, pytestconfig):
 def test_huggingface_names_its_classes(tmp_path, saved, datasets):
     samples.image(tmp_path / "page.png")
     tags = datasets.List(datasets.ClassLabel(names=["O", "B-TOTAL"]))
-    row = {"id": 0, "tokens": ["a", "9"], "bboxes": [BOX, BOX], "ner_tags": [0, 1], "label": 1}
+    row = {"id": 0, "tokens": ["a", "9"], "bboxes": [BOX, BOX], "ner_tags": [0, 1], "label": 1, "box_units": "1000"}
     table = datasets.Dataset.from_list([row | {"image": {"bytes": (tmp_path / "page.png").read_bytes(), "path": None}}])
     table = table.cast_column("ner_tags", tags).cast_column("image", datasets.Image())
     table = table.cast_column("label", datasets.ClassLabel(names=["memo", "bill"]))

@@ -97,6 +97,14 @@ def azure(point=lambda x, y: [x, y]):
     return {"pages": pages}
 
 
+def azure_read():
+    def word(text, x, y, w, h):
+        return {"text": text, "boundingBox": [x, y, x + w, y, x + w, y + h, x, y + h]}
+
+    pages = [[{"words": [word(*each) for each in line]} for line in lines(page)] for page in PAGES]
+    return {"readResults": [{"page": n, "width": 2000, "height": 500, "lines": p} for n, p in enumerate(pages, 1)]}
+
+
 XHTML = '<?xml version="1.0"?><!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Transitional//EN" "absent.dtd">'
 FILES = {
     "json": json.dumps(plain()),
@@ -111,8 +119,10 @@ FILES = {
     "tabs in UTF-16": table("\t").encode("utf-16"),
     "tesseract": tesseract(),
     "tesseract saved again": tesseract().replace('20"', '"20"""'),
+    "tesseract with some numbers as decimals": tesseract().replace("\t50\t1\t100\t", "\t50.0\t1\t100.0\t"),
     "hocr": hocr(),
     "hocr as XHTML": XHTML + hocr().replace("é", "&eacute;"),
+    "hocr with an element that closes itself": hocr().replace("</div>", "<span class='ocrx_word'/><DIV /></div>"),
     "alto": alto(),
     "alto in Latin-1": ('<?xml version="1.0" encoding="ISO-8859-1"?>' + alto()).encode("latin-1"),
     "textract": json.dumps({"Blocks": textract(0, Page=1) + textract(1, Page=2)}),
@@ -120,6 +130,13 @@ FILES = {
     "textract in parts": json.dumps(
         [{"Blocks": textract(0)[:3], "NextToken": "x"}, {"Blocks": textract(0)[3:] + textract(1, Page=2)}]
     ),
+    "textract expenses": json.dumps({"ExpenseDocuments": [{"Blocks": textract(n, Page=n + 1)} for n in (0, 1)]}),
+    "textract expenses that share a page": json.dumps(
+        {"ExpenseDocuments": [{"Blocks": textract(n, Page=n + 1)[1:]} for n in (0, 0, 1)]}
+    ),
+    "textract identity documents": json.dumps({"IdentityDocuments": [{"Blocks": textract(n)} for n in (0, 1)]}),
+    "azure with boundingBox": json.dumps({"analyzeResult": azure()}).replace("polygon", "boundingBox"),
+    "azure with readResults": json.dumps({"analyzeResult": azure_read()}),
     "azure": json.dumps({"analyzeResult": azure()}),
     "azure from the SDK": json.dumps(azure(lambda x, y: [{"x": x, "y": y}])).replace("pageNumber", "page_number"),
 }
@@ -146,6 +163,9 @@ REFUSED = {
         {"text": "", "pages": [{"pageNumber": 1, "dimension": {}, "tokens": []}]}
     ),
     "width is missing": re.sub("<MeasurementUnit>.*Unit>", "", alto()).replace(' WIDTH="4000" HEIGHT="1000"', ""),
+    "no 'Blocks'": json.dumps({"ExpenseDocuments": [{"SummaryFields": []}]}),
+    "row of totals": "page,text,left,top,right,bottom\n2,,,,,\n" + "1,a,10,20,30,40\n" * 5 + "1,Total,50,100,150,200",
+    "column of text is empty": "text,left,top,right,bottom\n,10,20,30,40",
     "NextToken": json.dumps({"Blocks": textract(0), "NextToken": "x"}),
     "Half of a character": json.dumps({"words": ["\ud83d"], "boxes": [[1, 2, 3, 4]]}),
     "nested too deeply": "[" * 100_000,

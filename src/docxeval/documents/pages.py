@@ -70,7 +70,7 @@ def read_pages(
                     texts, boxes, lines = recognise(image, lang)
             if given is not None:
                 with _naming(words, number):
-                    texts, boxes, lines = given[number].place(image.size, pixels)
+                    texts, boxes, lines = given[number].place(image, pixels)
             return Document(f"{path.name}#{number}", texts, boxes, lines, image, page=number, hidden_words=hidden)
 
         for number in numbers:

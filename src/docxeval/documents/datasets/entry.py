@@ -1,5 +1,7 @@
 """What a reader lists, and the few steps that all readers share."""
 
+import io
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -49,6 +51,8 @@ def reading(source: Path | str) -> Iterator[None]:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or "its content"
         raise InputError(f"Cannot read {source}: {place}: {fault['msg']}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"Cannot read {source}: it is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {source}: {error}") from error
 
@@ -61,8 +65,8 @@ def parse(record: type[Record], path: Path) -> Record:
 
 def lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, after its place in the form `file:number`."""
-    with reading(path), path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
+    with reading(path), path.open("rb") as raw:
+        for number, line in enumerate(io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4))), 1):
             if line.strip():
                 yield f"{path}:{number}", line.strip()
 

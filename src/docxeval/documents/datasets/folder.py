@@ -1,5 +1,7 @@
 """A user's own dataset: images, and a documents.jsonl with a line per page or question."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +9,8 @@ from pydantic import ConfigDict, Field
 
 from docxeval.documents.datasets.entry import Entry, lines, reading
 from docxeval.documents.datasets.record import Record
+from docxeval.documents.datasets.rows import Row, checked_entries
+from docxeval.errors import InputError
 
 INDEX = "documents.jsonl"
 
@@ -18,8 +22,26 @@ class Line(Record):
 
 
 def entries(root: Path) -> Iterator[Entry]:
+    return checked_entries(_rows(root))
+
+
+def _rows(root: Path) -> Iterator[Row]:
+    if not any(lines(root / INDEX)):
+        raise InputError(f"{root / INDEX} is empty.")
+    decoder = json.JSONDecoder(parse_float=str, parse_constant=_refuse)  # the word 84.20 keeps its zero
+    questions: Counter[str] = Counter()
     for place, text in lines(root / INDEX):
         with reading(place):
-            line = Line.model_validate_json(text)
-        id = line.id or (f"{line.image}: {line.question}" if line.question else line.image)
-        yield line.entry(id, place, root / line.image, page=line.image)
+            try:
+                line = Line.model_validate(decoder.decode(text))
+            except json.JSONDecodeError as error:
+                raise ValueError(f"Invalid JSON at column {error.colno}. Give one object on each line.") from error
+        id = page = line.image.strip().replace("\\", "/")  # as Windows writes a path
+        if line.question:  # an id reaches logs and shared tables, so it holds nothing of the question
+            questions[page] += 1
+            id = f"{page}, question {questions[page]}"
+        yield Row(line, line.id or id, place, root / page, page)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"it has {constant}, which is not JSON. If pandas read the file, use keep_default_na=False.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, reading, visible
 from docxeval.documents.datasets.record import TAGS, Record
+from docxeval.documents.datasets.rows import Row, checked_entries
 from docxeval.errors import InputError
 
 MARKS = ("dataset_dict.json", "state.json", "*.parquet", "*/*.parquet")
@@ -62,6 +63,10 @@ def rows(table: Any, source: Path | str) -> Iterator[dict[str, Any]]:
 
 
 def entries(root: Path) -> Iterator[Entry]:
+    return checked_entries(_records(root))
+
+
+def _records(root: Path) -> Iterator[Row]:
     for split, table in tables(root).items():
         for number, row in enumerate(rows(table, root)):
             place = f"{root}, row {number} of {split}"
@@ -74,4 +79,4 @@ def entries(root: Path) -> Iterator[Entry]:
                 image, page = root / stored["path"], stored["path"]
             else:
                 raise InputError(f"{place} has no image.")
-            yield record.entry(f"{split}/{record.id or number}", place, image, page)  # splits may number from 0 each
+            yield Row(record, f"{split}/{record.id or number}", place, image, page)  # splits may number from 0 each

@@ -11,6 +11,7 @@ from docxeval.documents.words.record import Pages, number
 from docxeval.errors import InputError
 
 Record = dict[str, Any]
+NESTED = ("expensedocuments", "identitydocuments")  # where AnalyzeExpense and AnalyzeID put their blocks
 SPACE = re.compile(r"\s*")
 
 
@@ -23,11 +24,15 @@ def read_json_words(text: str) -> Pages:
     except RecursionError:
         raise InputError("Its JSON is nested too deeply.") from None
     records = _objects({"pages": records}, "pages")
-    if any("blocks" in record for record in records):
-        return _textract(records)
+    if any(record.keys() & {"blocks", *NESTED} for record in records):
+        return _textract([part for record in records for part in _unnested(record)])
     pages = Pages()
     for record in records:
         result = _object(record, "analyzeresult") if "analyzeresult" in record else record
+        for page in _objects(result, "readresults"):
+            _azure_read_result(page, pages)
+        if "readresults" in result:
+            continue
         for page in _objects(result, "pages") if "pages" in result and "words" not in result else [result]:
             azure = {"pagenumber", "width"} <= page.keys() and "boxes" not in page
             (_azure_page if azure else _plain_page)(page, pages)
@@ -100,11 +105,38 @@ def _azure_page(record: Record, pages: Pages) -> None:
     spans = sorted((_offset(span), index) for index, line in enumerate(lines) for span in _objects(line, "spans"))
     for word in _objects(record, "words"):
         after = bisect_right(spans, (_offset(_object(word, "span")), len(lines))) if word.get("span") else 0
-        page.add(word.get("content"), _corners(word.get("polygon")), spans[after - 1][1] if after else None)
+        polygon = word.get("polygon", word.get("boundingbox"))  # its name until the middle of 2022
+        page.add(word.get("content"), _corners(polygon), spans[after - 1][1] if after else None)
+
+
+def _azure_read_result(record: Record, pages: Pages) -> None:
+    """A page from Form Recognizer 2 or Computer Vision's Read, which list the words within their lines."""
+    if "lines" not in record:
+        raise InputError("A page has no 'lines'. Ask Azure for them with includeTextDetails.")
+    page = pages.new_page(record.get("page"))
+    page.set_size(record.get("width"), record.get("height"))
+    for index, line in enumerate(_objects(record, "lines")):
+        if not line.get("words"):
+            raise InputError("A line has no 'words'. Save Azure's whole result.")
+        for word in _objects(line, "words"):
+            page.add(word.get("text"), _corners(word.get("boundingbox")), index)
 
 
 def _offset(span: Record) -> float:
     return number(span.get("offset"), "A span's offset")
+
+
+def _unnested(response: Record) -> list[Record]:
+    """A response for each receipt or identity document in this one. Two on one page may both list its blocks."""
+    documents = [document for key in NESTED for document in _objects(response, key)]
+    if not all("blocks" in document for document in documents):
+        raise InputError("One of its documents has no 'Blocks', which hold the words. Save Textract's whole response.")
+    parts, seen = [], set[str]()
+    for document in documents:
+        blocks = [block for block in _objects(document, "blocks") if str(block.get("id")) not in seen]
+        seen.update(str(block["id"]) for block in blocks if "id" in block)
+        parts.append(response | {"blocks": blocks})
+    return parts or [response]
 
 
 def _textract(responses: list[Record]) -> Pages:

@@ -38,6 +38,7 @@ def _xml(data: bytes) -> Element:
 
 def _html(text: str) -> Element:
     # The HTML parser accepts anything, so a file that was cut short would quietly lose its last words.
+    text = re.sub(r"<(div|span)\b([^<>]*)/>", r"<\1\2></\1>", text, flags=re.IGNORECASE)  # as XHTML closes them
     lower = text.lower()
     if lower.count("<div") > lower.count("</div") or lower.count("<span") > lower.count("</span"):
         raise InputError("It is truncated: some elements are never closed.")

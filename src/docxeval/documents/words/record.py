@@ -5,12 +5,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from PIL import Image
+
 from docxeval.documents import limits
+from docxeval.documents.boxes import Size, check_form, check_on_page, check_scale
 from docxeval.documents.document import Box, scale_box
-from docxeval.documents.lines import Rect, around, number_lines
+from docxeval.documents.lines import Rect, number_lines
 from docxeval.errors import InputError
 
-Size = tuple[float, float]
 SHARES = ((1, 1), (100, 100), (1000, 1000))  # sizes that mean a share of each side, whatever the page's shape
 
 
@@ -30,6 +32,8 @@ class PageWords:
     words: list[str] = field(default_factory=list)
     rects: list[Rect] = field(default_factory=list)
     lines: list[Hashable] = field(default_factory=list)  # whatever names a word's line in the file, or None
+    given: list[list[float]] = field(default_factory=list)  # as written, of the boxes that have four numbers
+    sized: bool = False  # the last two of those are a width and a height
 
     def set_size(self, width: Any, height: Any) -> None:
         self.size = number(width, "The page's width"), number(height, "The page's height")
@@ -48,6 +52,9 @@ class PageWords:
         if len(corners) < 4 or len(corners) % 2:
             raise InputError(f"The box of {what} has {len(corners)} numbers. Give left, top, right and bottom.")
         values = [number(value, f"A coordinate of {what}") for value in corners]
+        if len(values) == 4:
+            self.given.append(values.copy())
+            self.sized = sized
         if sized:
             values[2:] = values[0] + values[2], values[1] + values[3]
         self.words.append(text)
@@ -55,8 +62,8 @@ class PageWords:
         self.lines.append(line)
         limits.check_words(len(self.words))
 
-    def place(self, shown: Size, pixels: Size | None) -> tuple[list[str], list[Box], list[int]]:
-        """Words, boxes and line numbers on a page of the size `shown`, which its file stores in `pixels`."""
+    def place(self, image: Image.Image, pixels: Size | None) -> tuple[list[str], list[Box], list[int]]:
+        """Words, boxes and line numbers on a page as displayed, which its file stores in `pixels`."""
         if not self.words:
             return [], [], []
         size = self.size or pixels
@@ -65,10 +72,13 @@ class PageWords:
                 "A PDF has no pixels, so these boxes have no scale. Give the size of the image that was read: "
                 "width and height in JSON, or the columns page_width and page_height in CSV."
             )
-        self._check_fit(size, [shown, pixels or shown])
+        check_form(self.given, self.sized)
+        self._check_fit(size, [image.size, pixels or image.size])
+        if self.size is None:
+            check_scale(self.rects, image, size)
         boxes = [scale_box([left, right], [top, bottom], *size) for left, top, right, bottom in self.rects]
         if None in self.lines:
-            x, y = shown
+            x, y = image.size
             return self.words, boxes, number_lines([(b[0] * x, b[1] * y, b[2] * x, b[3] * y) for b in boxes])
         numbers: dict[Hashable, int] = {}
         return self.words, boxes, [numbers.setdefault(line, len(numbers)) for line in self.lines]
@@ -81,21 +91,9 @@ class PageWords:
                 f"The words are for a page of {width:g} x {height:g}, but the page is displayed as {shapes[0][0]} x "
                 f"{shapes[0][1]}. Run OCR on this page, turned as it is displayed."
             )
-        outside = sum(left > width or top > height for left, top, _, _ in self.rects)
-        if outside > max(2, len(self.rects) / 3):
-            raise InputError(
-                f"{outside} of {len(self.rects)} words lie outside the page of {width:g} x {height:g}. "
-                "Give the width and height of the image that was read."
-            )
+        check_on_page(self.rects, size, "Give the width and height of the image that was read.")
         if min(size) > 50 and 0 < max(max(rect) for rect in self.rects) <= 1.1:
             raise InputError("The boxes are fractions, not pixels. Give the page's width and height as 1.")
-        _, _, right, bottom = around(self.rects)
-        fills_1000 = len(self.rects) >= 20 and min(right, bottom) > 700 and max(right, bottom) <= 1000
-        if self.size is None and min(size) > 1500 and fills_1000:
-            raise InputError(
-                f"The boxes seem to run from 0 to 1000, on an image of {width:g} x {height:g}. Give the page's width "
-                "and height: 1000 for both if they do, or else the image's."
-            )
 
 
 class Pages(dict[int, PageWords]):

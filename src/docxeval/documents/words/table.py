@@ -9,6 +9,7 @@ from docxeval.documents.words.record import Pages, number
 from docxeval.errors import InputError
 
 CORNERS, SIZED = ("left", "top", "right", "bottom"), ("left", "top", "width", "height")
+LINE = ("blocknum", "parnum", "linenum")  # together they name a line in Tesseract's table
 SYNONYMS = {"word": "text", "pagenum": "page", "pagenumber": "page"}
 TITLE_LINES = 50  # the header is looked for this far down
 EITHER_MARK = re.compile(r"-?[1-9]\d?([.,])\d{3}")  # 1,234 is a coordinate whichever way it is read
@@ -24,6 +25,9 @@ def read_table(text: str) -> Pages:
             raise InputError(f"Line {line}: {error}") from None
     if not pages:  # a header alone is one blank page
         pages.new_page()
+    wordless = not table.tesseract and not any(page.words for page in pages.values())  # Tesseract lists pictures so
+    if wordless and any(row["left"] for _, row in table.rows()):
+        raise InputError("It has boxes, but its column of text is empty.")
     return pages.from_one()
 
 
@@ -41,7 +45,7 @@ def _add_row(table: "_Table", row: dict[str, str], pages: Pages) -> None:
         if "\n" in row["text"] and {table.delimiter, "\t"} & set(row["text"]):
             raise InputError('A quotation mark runs over several rows. Write the word 20" as "20""".')
         if row["text"]:
-            line = (row.get("blocknum"), row.get("parnum"), row["linenum"]) if "linenum" in row else None
+            line = tuple(row.get(name, "").removesuffix(".0") for name in LINE) if "linenum" in row else None
             page.add(row["text"], [table.number(row[side]) for side in table.sides], line, table.sides == SIZED)
 
 
