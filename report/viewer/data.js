@@ -1,13 +1,13 @@
-// Loads the files that docxeval.reporting.viewer writes, and turns one target's row into scores per word and patch.
+// Loads the files that docxeval.reporting.viewer writes, and turns one target's row into scores per word and region.
 const DocXEval = {
-  MODALITIES: ["text", "position", "layout", "image"],
   pages: new Map(),
   // A panel is {title, draw(view)}. It returns an element to show beside the page, or null if it has nothing to say.
+  // With `shared: true` it does not depend on the method, and is drawn once when two are compared.
   panels: [],
 
   receive(page) {
-    // A page may have several windows. `row` is a target's place in its window's arrays.
-    page.targets = page.windows.flatMap((window) => window.targets.map((target, row) => ({ ...target, window, row })));
+    // A page may have several windows. `index` is a target's place in its window's arrays.
+    page.targets = page.windows.flatMap((window) => window.targets.map((target) => ({ ...target, window })));
     this.pages.set(document.currentScript.dataset.key, page);
   },
 
@@ -39,25 +39,40 @@ const DocXEval = {
     });
   },
 
-  // A mark is a word or a patch, with its weighted score and its sum in each modality, and its `value` in the one shown.
-  view(page, target, method, modality) {
-    const { window } = target;
-    const sums = this.unpack(window.sums[method], target.row);
-    const smallest = window.size.reduce((a, b) => Math.min(a, b), Infinity);
-    const [words, patches] = [new Map(), new Map()];
-    window.unit.forEach((unit, group) => {
-      const name = this.MODALITIES[window.modality[group]];
-      const marks = name === "image" ? patches : words;
-      if (!marks.has(unit)) marks.set(unit, { unit, patch: name === "image", parts: {}, total: 0, value: 0 });
-      const [mark, score] = [marks.get(unit), (sums[group] * smallest) / window.size[group]];
-      mark.parts[name] = { score, sum: sums[group] };
-      mark.total += score;
-      if (modality === "all" || modality === name || (modality === "words" && !mark.patch)) mark.value += score;
+  // A mark is a word or a region, numbered as in marks.py; at the `level` of lines or blocks, it holds several words.
+  // It has its score of each kind in `parts`, and their sum over what is shown in `value`, which is zero within noise.
+  view(page, target, method, modality, level) {
+    const { window, index } = target;
+    const sums = this.unpack(window.sums[method], index);
+    const bits = window.clear[method] && atob(window.clear[method][index]);
+    const [byKey, byId] = [new Map(), new Map()];
+    window.mark.forEach((id, group) => {
+      const region = window.regions[id - page.words.length];
+      const key = region || level === "word" ? id : `${level} ${page.structure[level][id] ?? "of the question"}`;
+      if (!byKey.has(key)) byKey.set(key, { ids: [], region, parts: new Map(), total: 0, value: 0, clear: false });
+      const [mark, [kind, title]] = [byKey.get(key), window.kinds[window.kind[group]]];
+      if (!byId.has(id)) mark.ids.push(id);
+      byId.set(id, mark);
+      mark.parts.set(title, (mark.parts.get(title) ?? 0) + sums[group]);
+      mark.total += sums[group];
+      mark.clear ||= !bits || Boolean(bits.charCodeAt(group >> 3) & (128 >> (group & 7)));
+      if (modality === "all" || modality === kind || (modality === "words" && !region)) mark.value += sums[group];
     });
-    const marks = [...words.values(), ...patches.values()];
-    // One scale for all modalities, so that switching between them compares like with like.
-    const sizes = marks.flatMap((mark) => [mark.total, ...Object.values(mark.parts).map((part) => part.score)]);
-    const peak = sizes.reduce((most, size) => Math.max(most, Math.abs(size)), 0);
-    return { page, window, target, method, modality, words, patches, marks, peak, side: Math.round(Math.sqrt(patches.size)) };
+    const marks = [...byKey.values()];
+    let peak = 0; // one scale for all kinds, so that switching between them compares like with like
+    for (const mark of marks) {
+      mark.name = mark.region?.name ?? mark.ids.map((id) => page.words[id]).join(" ");
+      if (!mark.region && mark.ids[0] >= page.boxes.length) mark.name += " (question)";
+      if (mark.clear) peak = Math.max(peak, Math.abs(mark.total), ...[...mark.parts.values()].map(Math.abs));
+      else mark.value = 0;
+    }
+    const story = target.stories[method];
+    const ranked = marks.filter(({ value }) => value).sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
+    ranked.forEach((mark, place) => (mark.rank = place + 1));
+    // A long field's own words must not crowd out those that the headline names.
+    const named = new Set(marksIn(story.causes).map((id) => byId.get(id)));
+    const strongest = ranked.filter((mark) => (mark.rank <= 8 && Math.abs(mark.value / ranked[0].value) >= 0.01) || named.has(mark));
+    const boxOf = (id) => page.boxes[id] ?? window.regions[id - page.words.length]?.box;
+    return { page, window, target, method, modality, level, story, marks, byId, ranked, strongest, peak, boxOf };
   },
 };

@@ -8,9 +8,9 @@ const html = (tag, attributes = {}, ...children) => build(document.createElement
 const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-function number(value) {
+function number(value, digits = 3) {
   const size = Math.abs(value);
-  const text = size === 0 ? "0" : size < 0.001 || size >= 1000 ? size.toExponential(1) : size.toPrecision(3);
+  const text = size === 0 ? "0" : size < 0.001 || size >= 1000 ? size.toExponential(digits - 1) : size.toPrecision(size < 100 ? digits : 3);
   return (value < 0 ? "−" : "") + text;
 }
 
@@ -19,5 +19,7 @@ const strength = (value, peak) => (peak ? 0.8 * Math.sqrt(Math.abs(value) / peak
 const hue = (value) => (value < 0 ? "var(--negative)" : "var(--positive)");
 const tint = (value, peak) => `color-mix(in srgb, ${hue(value)} ${(100 * strength(value, peak)).toFixed(1)}%, transparent)`;
 
-const markName = (view, { patch, unit, text }) =>
-  patch ? `patch ${Math.floor(unit / view.side) + 1}, ${(unit % view.side) + 1}` : (text?.join(" ") ?? view.page.words[unit]);
+// A sentence of wording.py.
+const sentence = (parts) => parts.map((part) => (typeof part === "string" ? part : html("b", part.marks ? { "data-marks": part.marks.join(" ") } : {}, part.text)));
+const marksIn = (parts) => parts.flatMap((part) => part.marks ?? []);
+const SIGNS = { holds: "✓", fails: "✗", self_contained: "●", unchecked: "?" };

@@ -177,7 +177,7 @@ def explain(
       docxeval explain my-model invoice.pdf --out why
       docxeval explain my-model scan.png --words scan.hocr --field TOTAL --out why
       docxeval explain my-qa-model letters --question "Who signed?" --out why
-      docxeval explain my-model invoice.pdf --method cause_search --method lime --out why
+      docxeval explain my-model invoice.pdf --method cause_search --method lime --log-odds --out why
       docxeval explain my-model invoice.pdf --method integrated_gradients --option steps=32 --out why
     """
     from docxeval.api.explanation import FILES, HTML

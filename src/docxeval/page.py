@@ -158,3 +158,4 @@ class ExplainedPage:
     hidden_words: int = 0  # how many were left out because the page does not show them
     notes: list[str] = field(default_factory=list)  # sentences for the reader, such as that a field was not found
     words_sha256: str | None = None  # of the user's own words file
+    page_count: int | None = None  # of the file

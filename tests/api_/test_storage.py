@@ -36,7 +36,7 @@ def test_groups_of_any_kind_with_any_boxes_come_back_as_they_were(seed, tmp_path
         regions = rng.integers(1, 4) if kind == "region" else 0
         word, unit = np.r_[own, np.full(regions, NO_WORD)], np.r_[own, count + asked + np.arange(regions)]
         parts.append(Groups(np.full(len(word), kind), unit, unit + 1, word, rng.uniform(0, 1000, (len(word), 4))))
-    groups, check = Groups.joined(parts), Check(Verdict.HOLDS, "So.", [], [0], 1.0, [0.5])
+    groups, check = Groups.joined(parts), Check(Verdict.HOLDS, "So.", [], [int(count + asked)], 1.0, [0.5])
     sums = {name: rng.normal(size=(2, len(groups))) for name in "ab"}
     targets = [Target(label, [], 0.9, 0.1) for label in "xy"]
     window = Page("id", words, boxes, groups, targets, sums, checks={name: [check] * 2 for name in sums})
@@ -51,10 +51,10 @@ def test_loading_and_saving_changes_nothing_and_keeps_the_images(saved, tmp_path
     pdf, out = write_pdf(tmp_path / "a.pdf", [["Total $80"], [], ["Name Ada"]]), tmp_path / "why"
     result = docxeval.explain(saved("lilt"), pdf, ["cause_search", "random"], also=["interactions", "counterfactuals"])
     result.save(out)
-    before = {path.name: path.read_bytes() for path in out.glob("*.json")}
+    before = {path.name: path.read_bytes() for path in out.iterdir()}
     again = docxeval.Explanation.load(out)
     again.save(out)
-    assert {path.name: path.read_bytes() for path in out.glob("*.json")} == before
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
     assert again.scans == result.scans and len(set(result.scans) - {None}) == 3
 
 

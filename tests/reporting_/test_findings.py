@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from analysis_ import synthetic
 from playwright.sync_api import expect
+from reporting_.browsing import show, strongest
 
 from docxeval.metrics.table import INFO
-from docxeval.reporting import viewer
+from docxeval.reporting import gallery
 from docxeval.reporting.site import combine
 
 SECRET = "<b>secret</b>"
@@ -28,53 +29,54 @@ def with_findings(id="doc0"):
     return replace(page, words=[*page.words[:3], SECRET, *page.words[4:]], extras=extras)
 
 
-def show(tab, folder, page, kept=None):
-    (folder / "page.js").write_text(viewer.data_script(viewer.page_data(page, kept), None))
-    viewer.write_viewer(folder / "index.html", [viewer.Entry("page", "page", "page.js")])
-    tab.goto((folder / "index.html").as_uri())
-
-
 def table(report, name):
     (path,) = report.parent.glob(f"_files/tables/{name}.csv")
     return pd.read_csv(path, keep_default_na=False)
 
 
-def test_panels_show_the_chosen_targets_findings_as_text(tab, tmp_path):
-    show(tab, tmp_path, with_findings(), kept=[1, 0])
-    tab.select_option("[name=target]", "0")
-    expect(tab.locator(".counterfactual")).to_contain_text(f"Without “{SECRET}”, patch 1, 2, the model predicts OTHER.")
+def test_panels_show_the_findings_of_a_gallerys_targets_as_text(tab, tmp_path):
+    show(tab, tmp_path, gallery.from_json(gallery.to_json(with_findings(), [1, 0])))
+    said = f"Without “{SECRET}” and the pixels near “word5”, the model predicts OTHER for “word1”."
+    expect(tab.locator(".counterfactual")).to_contain_text(said)
     corners = tab.locator(".removed").evaluate_all(
         "all => all.map((box) => [box.x.baseVal.value, box.y.baseVal.value])"
     )
-    assert corners == [[320, 50], [500, 0]]
-    rows = [f"page{SECRET}", "text0.400.10", "layout00", "text+layout−0.20−0.05"]
+    assert corners == [[319, 49], [499, -1]] * 2  # on the page of each method
+    rows = [f"page{SECRET}", "text0.400.10", "box00", "text + box−0.20−0.05"]
     assert tab.locator(".interactions tr").all_text_contents() == rows
-    tab.select_option("[name=target]", "1")
-    expect(tab.locator(".panels")).to_contain_text("No removal of up to 8")
+    tab.select_option("[name=target]", index=1)
+    expect(tab.locator(".counterfactual")).to_contain_text("No removal of up to 8")
 
 
-def test_a_counterfactual_of_a_question_names_the_new_answer(tab, tmp_path):
-    found = {"found": True, "words": [0], "patches": [], "answer": [4, 5], "probability": 0.2}
-    page = synthetic.page(targets=[[0]], question=["Who"])
+@pytest.mark.parametrize(
+    ("question", "found", "said"),
+    [
+        (["Who"], {"answer": [4, 5]}, "answers “word4 word5”"),
+        (["Who"], {"answer": []}, "finds no answer"),
+        ([], {"labels": ["B-NAME", "I-NAME", "O"]}, "predicts NAME for “word0 word1” and no field for “word2”"),
+        ([], {"labels": ["B-KIND0", "B-KIND0", "I-KIND0"]}, "predicts KIND0 (first word) for “word0 word1” and KIND0"),
+    ],
+)
+def test_a_counterfactual_says_in_words_what_the_prediction_becomes(tab, tmp_path, question, found, said):
+    found = {"found": True, "words": [9], "patches": [], "probability": 0.2} | found
+    page = synthetic.page(targets=[[0, 1, 2]], question=question, methods=METHODS)
     show(tab, tmp_path, replace(page, extras={"counterfactuals": {"size": 8, "targets": [found]}}))
-    expect(tab.locator(".counterfactual")).to_contain_text("the answer is “word4 word5”.")
-    tab.select_option("[name=zoom]", "block")
-    tab.locator(".question span").hover()
-    expect(tab.locator(".tip")).to_contain_text("whole block")
+    expect(tab.locator(".counterfactual")).to_contain_text(f"Without “word9”, the model {said}")
 
 
-def test_zooming_adds_up_lines_and_blocks(tab, tmp_path):
-    page = synthetic.page(words=4, targets=[[0]], methods=["occlusion"])
+def test_lines_and_blocks_add_up_their_words(tab, tmp_path):
+    page = synthetic.page(words=4, targets=[[0]], methods=["occlusion"], question=["Who", "else"])
     boxes = [(100, 100, 180, 120), (190, 100, 270, 120), (100, 125, 180, 145), (100, 800, 180, 820)]
     page.sums["occlusion"][0] = 0
-    page.sums["occlusion"][0, [0, 5, 2, 3, 12]] = 0.4, 0.2, 0.1, -0.3, 0.8  # words 0 to 3, and a patch
+    page.sums["occlusion"][0, [0, 7, 2, 3, 4, 5, 21]] = 0.4, 0.2, 0.1, -0.3, 0.02, 0.03, 0.8  # six words and a patch
     show(tab, tmp_path, replace(page, boxes=boxes))
+    patch, asked = ("pixels at the bottom right", 0.8), ("Who else (question)", 0.05)
     for level, expected in [
-        ("line", ["patch 1, 10.800", "word0 word10.600", "word3−0.300", "word20.100"]),
-        ("block", ["patch 1, 10.800", "word0 word1 word20.700", "word3−0.300"]),
+        ("line", [patch, ("word0 word1", 0.6), ("word3", -0.3), ("word2", 0.1), asked]),
+        ("block", [patch, ("word0 word1 word2", 0.7), ("word3", -0.3), asked]),
     ]:
-        tab.select_option("[name=zoom]", level)
-        expect(tab.locator(".strongest li")).to_have_text(expected)
+        tab.select_option("[name=level]", level)
+        assert strongest(tab) == expected
 
 
 def test_means_by_label_are_reported_without_any_page_text(tmp_path):

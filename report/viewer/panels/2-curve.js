@@ -1,13 +1,13 @@
-// The target's deletion curves, and whether they beat random order.
+// The target's deletion curves.
 DocXEval.panels.push({
-  title: "As groups are removed",
+  title: "As the page is removed",
   draw({ window, target, method }) {
     const lines = [
-      ["descending", "most relevant first", window.descending[method]],
-      ["ascending", "least relevant first", window.ascending[method]],
+      ["descending", "highest scores first", window.descending[method]],
+      ["ascending", "lowest scores first", window.ascending[method]],
       ["shuffled", "random order", window.shuffled],
     ]
-      .map(([name, label, packed]) => ({ name, label, values: DocXEval.unpack(packed, target.row) }))
+      .map(([name, label, packed]) => ({ name, label, values: DocXEval.unpack(packed, target.index) }))
       .filter(({ values }) => values);
     if (lines[0]?.name !== "descending") return null;
 
@@ -18,7 +18,7 @@ DocXEval.panels.push({
     const points = (values) => [...values].map((value, step) => `${x(step / (values.length - 1))},${y(value)}`).join(" ");
     const chart = svg(
       "svg",
-      { class: "curve", viewBox: "0 0 280 140", role: "img", "aria-label": "The prediction against the share of groups removed" },
+      { class: "curve", viewBox: "0 0 280 140", role: "img", "aria-label": `The ${window.unit} against the share removed` },
       ...[low, (low + high) / 2, high].flatMap((value) => [
         svg("path", { d: `M${x(0)} ${y(value)}H${x(1)}` }),
         svg("text", { x: x(0) - 5, y: y(value) + 4, "text-anchor": "end" }, `${value}`),
@@ -27,13 +27,6 @@ DocXEval.panels.push({
       ...lines.toReversed().map(({ name, values }) => svg("polyline", { class: name, points: points(values) })),
     );
     const key = html("ul", { class: "key" }, ...lines.map(({ name, label }) => html("li", { class: name }, label)));
-
-    const mean = ({ values }) => values.reduce((sum, value) => sum + value) / values.length;
-    const gain = lines.at(-1).name === "shuffled" ? mean(lines.at(-1)) - mean(lines[0]) : null;
-    const reading =
-      gain >= 0.01
-        ? `Removing the top groups first lowers the prediction by ${number(gain)} more, on average, than random order.`
-        : `Here this explanation is ${gain > 0 ? "barely" : "no"} better than random order.`;
-    return html("div", {}, chart, key, gain === null ? null : html("p", { class: "note" }, reading));
+    return html("div", {}, chart, key, html("p", { class: "note" }, `The lines show the prediction’s ${window.unit}.`));
   },
 });

@@ -10,6 +10,7 @@ from typing import Any
 from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
+from docxeval import __version__
 from docxeval.api.choices import Choice
 from docxeval.api.explanation import FILES, HTML, Explanation, scan_of, write
 from docxeval.api.model import Model
@@ -37,7 +38,7 @@ class Job:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.explainer.settings | {"lang": self.sources.lang}
+        return self.explainer.settings | {"lang": self.sources.lang, "version": __version__}
 
     def pages(self, store: Unfinished | None = None) -> Iterator[Shown]:
         """Each page and its scan. With a `store`, a page found there is not explained again, and a new one is added."""

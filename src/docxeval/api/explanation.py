@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 JSON, HTML = FILES = "explanations.json", "index.html"
-SCAN_SIDE = 1400  # pixels; small print stays legible
+SCAN_SIDE = 1800  # pixels; small print stays legible
 _WHERE = ["file", "page", "target", "label"]
 
 

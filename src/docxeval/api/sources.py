@@ -71,8 +71,8 @@ class Sources:
         """How many pages there are to come."""
         total = sum(isinstance(item, Document) for item in self.items)
         for path in (item for item in self.items if isinstance(item, Path)):
-            with suppress(InputError), closing(open_file(path)) as file:  # reading it will report the fault
-                total += len(set(self.pages) if self.pages else file)
+            with suppress(InputError):  # reading it will report the fault
+                total += len(set(self.pages)) if self.pages else _page_count(path)
         return total
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], Document]]:
@@ -92,11 +92,19 @@ class Sources:
             log.error("docxeval: %s", message)
 
     def _read(self, path: Path) -> Iterator[tuple[dict[str, Any], Document]]:
-        hashes: dict[str, str] = {}
+        about: dict[str, Any] = {}
         for document in read_pages(path, self.words, self.lang, self.pages, refused=partial(self.refuse, path)):
-            files = {"sha256": path, "words_sha256": self.words}
-            hashes = hashes or {key: file_hash(file) for key, file in files.items() if file}
-            yield {"file": str(path), "page": document.page, **hashes}, document
+            about = about or self._about(path)  # only once reading has not refused the file
+            yield {"file": str(path), "page": document.page, **about}, document
+
+    def _about(self, path: Path) -> dict[str, Any]:
+        hashes = {key: file_hash(file) for key, file in [("sha256", path), ("words_sha256", self.words)] if file}
+        return {**hashes, "page_count": _page_count(path)}
+
+
+def _page_count(path: Path) -> int:
+    with closing(open_file(path)) as file:
+        return len(file)
 
 
 def file_hash(path: Path) -> str:

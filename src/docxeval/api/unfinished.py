@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from docxeval import __version__
 from docxeval.api import page_json
 from docxeval.api.explanation import FILES
 from docxeval.api.output import writing
@@ -30,7 +29,7 @@ class Unfinished:
         self.shown = self.folder / "shown"  # exists while the result in `out` is that of an interrupted run
         self.pages: list[Path] = []
         beside = [file for file in sorted(Path(model["name"]).glob("*")) if file.suffix in BESIDE_WEIGHTS]
-        self.run = digest(FORMAT, __version__, model, settings, [file_hash(f) for f in beside if f.name not in FILES])
+        self.run = digest(FORMAT, model, settings, [file_hash(f) for f in beside if f.name not in FILES])
 
     def _path(self, origin: dict[str, Any], document: Document) -> Path:
         return self.folder / f"{digest(self.run, origin, document.words, document.boxes, document.segments)}.json"

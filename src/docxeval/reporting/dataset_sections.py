@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from docxeval.analysis.study import ALL_LABELS, Setting, Study
 from docxeval.analysis.tables import Tables
 from docxeval.catalog import METHODS, MODALITIES
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.reporting import finding_sections, maps, names, setting_plots, viewer
+from docxeval.reporting import finding_sections, gallery, maps, names, setting_plots, viewer
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 
 ORDERS = {
@@ -117,12 +116,12 @@ def _entries(setting: Setting, shelf: Shelf) -> list[viewer.Entry]:
     dataset, model = setting.key
     found = []
     for path in setting.gallery():
-        data, scan = files.read_json(path), path.with_suffix(".jpg")
+        page, scan = gallery.from_json(files.read_json(path)), path.with_suffix(".jpg")
         shelf.save(_scan_name(scan), scan.read_bytes)
-        script = viewer.data_script(data, f"./{Path(_scan_name(scan)).name}")
+        script = viewer.data_script(viewer.gallery_data(page), f"./{Path(_scan_name(scan)).name}")
         source = shelf.save(f"viewer/{model}-{shelf.slug(path.stem)}.js", script.encode)
-        title = f"{data['id']} ({model})"
-        found.append(viewer.Entry(f"{dataset}/{model}/{data['id']}", title, source, f"{dataset} / {model}"))
+        title = f"{page.id} ({model})"
+        found.append(viewer.Entry(f"{dataset}/{model}/{page.id}", title, source, f"{dataset} / {model}"))
     return found
 
 
@@ -130,17 +129,17 @@ def _maps(settings: list[Setting], shelf: Shelf) -> Exhibit | None:
     if not (shown := [setting for setting in settings if setting.gallery()]):
         return None
     path = shown[0].gallery()[0]
-    data: dict[str, Any] = files.read_json(path)
-    target = data["windows"][0]["targets"][maps.shown_target(data)]
-    about = f" for “{' '.join(data['words'][word] for word in target['words'])}” (outlined)" if target["words"] else ""
-    question = " ".join(data["words"][len(data["boxes"]) :])
+    page = gallery.from_json(files.read_json(path))
+    target = page.targets[gallery.first_shown(page.targets)]
+    about = f" for “{' '.join(page.words[word] for word in target.words)}” (outlined)" if target.words else ""
+    question = " ".join(page.words[len(page.boxes) :])
     caption = (
         (f"The question is “{question}”. " if question else "")
-        + f"Why {shown[0].key[1]} predicts “{target['label']}”{about}, at probability {target['probability']:.2f}. "
+        + f"Why {shown[0].key[1]} predicts “{target.label}”{about}, at probability {target.probability:.2f}. "
         "Orange supports the prediction and blue opposes it. Each row has its own scale."
     )
-    draw = partial(maps.modality_maps, data, path.with_suffix(".jpg"))
-    return shelf.figure("maps", f"Maps per modality, {data['id']}", caption, draw)
+    draw = partial(maps.modality_maps, page, path.with_suffix(".jpg"))
+    return shelf.figure("maps", f"Maps per modality, {page.id}", caption, draw)
 
 
 def _baselines(study: Study, shelf: Shelf) -> Exhibit | None:

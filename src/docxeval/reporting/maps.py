@@ -1,6 +1,6 @@
 """One target's maps, a row per method and a column per modality."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,11 @@ from PIL import Image, ImageOps
 
 from docxeval.analysis.pages import featured
 from docxeval.page import Page
-from docxeval.reporting import canvas, names, viewer
+from docxeval.reporting import canvas, names
+from docxeval.reporting.gallery import first_shown
 from docxeval.reporting.templates import colours
 
 _TILE, _GUTTER = 360, 16  # pixels of the scan
-
-
-def shown_target(data: Mapping[str, Any]) -> int:
-    """The first target that is not an O tag."""
-    return next((k for k, target in enumerate(data["windows"][0]["targets"]) if target["label"] != "O"), 0)
 
 
 def layers(page: Page, scores: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -37,11 +33,10 @@ def layers(page: Page, scores: np.ndarray) -> dict[str, tuple[np.ndarray, np.nda
     return dict(sorted(found.items(), key=lambda item: item[0] in groups[groups.regions].kinds))
 
 
-def modality_maps(data: Mapping[str, Any], scan: Path) -> Figure:
-    """The paper's figure, from a gallery's data: the featured methods' size-weighted scores."""
-    page = viewer.windows_of(data)[0]
+def modality_maps(page: Page, scan: Path) -> Figure:
+    """The paper's figure, from a gallery's page: the featured methods' size-weighted scores."""
     with Image.open(scan) as picture:
-        return target_maps(page, shown_target(data), featured(page.sums), picture, weighted=True)
+        return target_maps(page, first_shown(page.targets), featured(page.sums), picture, weighted=True)
 
 
 def target_maps(window: Page, k: int, methods: Sequence[str], picture: Image.Image, weighted: bool = False) -> Figure:

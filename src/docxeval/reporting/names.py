@@ -1,6 +1,7 @@
 """What methods, tasks and numbers are called on a page."""
 
 import math
+import unicodedata
 
 from docxeval.catalog import PAPER_METHODS
 
@@ -70,3 +71,10 @@ def count(amount: float, noun: str, plural: str = "") -> str:
 
 def listing(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """A page's words inside a sentence. Right-to-left writing is isolated, or it would draw in what stands near it."""
+    text = text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+    backwards = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return f"“\u2068{text}\u2069”" if backwards else f"“{text}”"

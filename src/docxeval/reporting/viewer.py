@@ -1,82 +1,105 @@
-"""The viewer's data files, and a page that holds only the viewer. report/viewer/ draws them."""
+"""The data that report/viewer/ draws. Every judgement and sentence about a prediction is made here, not there."""
 
 import base64
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from docxeval.catalog import MODALITIES
+from docxeval.analysis.pages import featured
+from docxeval.documents.document import Box
 from docxeval.documents.structure import structure
-from docxeval.page import Groups, Page, Target
-from docxeval.reporting import names, templates
-
-_FULL = 32767
-
-
-def pack(rows: np.ndarray) -> dict[str, Any]:
-    """Rows as 16-bit square roots of their share of the row's peak, so that small scores keep their digits too."""
-    rows = np.nan_to_num(np.asarray(rows, float), posinf=0, neginf=0)
-    peaks = np.abs(rows).max(1, initial=0)
-    roots = np.sign(rows) * np.sqrt(np.abs(rows) / np.where(peaks > 0, peaks, 1)[:, None])
-    codes = np.rint(roots * _FULL).astype("<i2")
-    return {"peaks": [float(f"{peak:.6g}") for peak in peaks], "codes": base64.b64encode(codes.tobytes()).decode()}
+from docxeval.page import ExplainedPage, Page
+from docxeval.reporting import gallery, names, wording
+from docxeval.reporting.marks import Marks
 
 
-def unpack(packed: Mapping[str, Any]) -> np.ndarray:
-    roots = np.frombuffer(base64.b64decode(packed["codes"]), "<i2").reshape(len(packed["peaks"]), -1) / _FULL
-    rows: np.ndarray = roots * np.abs(roots) * np.array(packed["peaks"])[:, None]
-    return rows
+@dataclass(frozen=True)
+class Entry:
+    """A page in the viewer's list."""
+
+    key: str  # unique; links to a view hold it
+    title: str
+    source: str  # its data file, from the HTML page's folder; empty where the page holds the data itself
+    group: str = ""  # a heading in the list
 
 
-def _window(page: Page, kept: Sequence[int]) -> dict[str, Any]:
-    def rows(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        return {method: pack(array[list(kept)]) for method, array in arrays.items()}
+def distinct(keys: Iterable[str]) -> list[str]:
+    """The keys, with a number after each repeat."""
+    seen, found = Counter[str](), []
+    for key in keys:
+        seen[key] += 1
+        found.append(key if seen[key] == 1 else f"{key} ({seen[key]})")
+    return found
 
-    return {
-        "modality": [MODALITIES.index(kind) if kind in MODALITIES else 0 for kind in page.groups.kind],
-        "unit": page.groups.unit.tolist(),
-        "size": page.groups.size.tolist(),
-        "targets": [asdict(page.targets[k]) | {"index": k} for k in kept],
-        "methods": [{"name": method, "title": names.long(method)} for method in page.sums],
-        "sums": rows(page.sums),
-        "descending": rows(page.descending),
-        "ascending": rows(page.ascending),
-        "shuffled": None if page.shuffled is None else pack(page.shuffled[list(kept)]),
-        "extras": page.extras,
+
+def _window(window: Page, labels: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+    groups, marks, rows = window.groups, Marks(window), range(len(window.targets))
+    kinds, regions = groups.kinds, zip(marks.region_names, marks.region_boxes.round(1).tolist(), strict=True)
+
+    def clear(method: str) -> list[str]:
+        """For each target, a bit for each group."""
+        return [base64.b64encode(np.packbits(marks.clear(method, k)[marks.of_group]).data).decode() for k in rows]
+
+    def target(k: int) -> dict[str, Any]:
+        own = window.targets[k]
+        return asdict(own) | {
+            **labels[k],
+            "index": k,
+            "prediction": wording.prediction(window, own, labels[k]["place"]),
+            "ends": wording.ends(own),
+            "stories": {method: wording.story(marks, method, k) for method in window.sums},
+            "counterfactual": wording.counterfactual(marks, k),
+        }
+
+    return gallery.packed_arrays(window, rows) | {
+        "kinds": [[kind, wording.kind_title(kind)] for kind in kinds],
+        "kind": [kinds.index(kind) for kind in groups.kind.tolist()],
+        "mark": marks.of_group.tolist(),
+        "regions": [{"name": name, "box": box} for name, box in regions],
+        "unit": "log-odds" if window.log_odds else "probability",
+        "methods": [[method, names.long(method)] for method in window.sums],
+        "noise": {method: levels.tolist() for method, levels in window.noise.items()},
+        "clear": {method: clear(method) for method in window.noise},
+        "targets": list(map(target, rows)),
+        "extras": {name: dict(sorted(window.extras[name].items())) for name in sorted(window.extras)},
     }
 
 
-def page_data(windows: Page | Sequence[Page], kept: Sequence[int] | None = None) -> dict[str, Any]:
-    """What the viewer needs of one page, given as one window or several. `kept` picks targets of each window."""
-    pages = [windows] if isinstance(windows, Page) else windows
+def _page(words: list[str], boxes: list[Box], windows: Sequence[Page]) -> dict[str, Any]:
+    targets = [(window, target) for window in windows for target in window.targets]
+    # A link names a target by what it is, so that it outlasts a run with other options.
+    keys = distinct("-".join(map(str, [each.label, *each.words[:1], *each.words[1:][-1:]])) for _, each in targets)
+    named = zip(keys, wording.titles(targets), strict=True)
+    labels = iter({"key": key, "title": title, "place": place} for key, (title, place) in named)
     return {
-        "id": pages[0].id,
-        "words": pages[0].words,
-        "boxes": pages[0].boxes,
-        "structure": dict(zip(("line", "block"), structure(pages[0].boxes), strict=True)),
-        "windows": [_window(page, range(len(page.targets)) if kept is None else kept) for page in pages],
+        "words": windows[0].words if windows else words,
+        "boxes": boxes,
+        "structure": dict(zip(("line", "block"), structure(boxes), strict=True)),
+        "windows": [_window(window, [next(labels) for _ in window.targets]) for window in windows],
+        "first": keys[gallery.first_shown([target for _, target in targets])] if targets else None,
     }
 
 
-def windows_of(data: Mapping[str, Any]) -> list[Page]:
-    """The reverse of `page_data`."""
-    boxes = [tuple(box) for box in data["boxes"]]
-    return [
-        Page(
-            data["id"],
-            data["words"],
-            boxes,
-            Groups.stored(window, boxes),
-            [Target(**{key: value for key, value in each.items() if key != "index"}) for each in window["targets"]],
-            {method: unpack(packed) for method, packed in window["sums"].items()},
-        )
-        for window in data["windows"]
-    ]
+def gallery_data(page: Page) -> dict[str, Any]:
+    """For the one window that the benchmark explains."""
+    about = {"id": page.id, "methods": featured(page.sums)[:1], "unseen": [], "notes": [], "record": {}}
+    return about | {"outside": "outside the window that is explained"} | _page(page.words, page.boxes, [page])
+
+
+def explained_data(page: ExplainedPage, id: str, record: Mapping[str, str]) -> dict[str, Any]:
+    """For a page of a user's file. The first two methods are shown side by side."""
+    notes, methods = list(page.notes), list(page.windows[0].sums)[:2] if page.windows else []
+    if page.hidden_words:
+        notes.append(f"Left out {names.count(page.hidden_words, 'word')} that the file holds but does not show.")
+    if page.unseen:
+        notes.append(f"The model did not see {names.count(len(page.unseen), 'word')} of this page.")
+    about = {"id": id, "methods": methods, "unseen": page.unseen, "notes": notes, "record": record}
+    return about | {"outside": "read in another window"} | _page(page.words, page.boxes, page.windows)
 
 
 def data_script(data: Mapping[str, Any], scan: bytes | str | None) -> Markup:
@@ -88,37 +111,3 @@ def data_script(data: Mapping[str, Any], scan: bytes | str | None) -> Markup:
         scan = f"data:image/jpeg;base64,{base64.b64encode(scan).decode()}"
     content = htmlsafe_json_dumps({**data, "scan": scan}, separators=(",", ":"), default=lambda value: value.tolist())
     return Markup("DocXEval.receive(") + content + Markup(");\n")
-
-
-def write_data(path: Path, windows: Page | Sequence[Page], scan: bytes | str | None) -> None:
-    templates.write(path, [data_script(page_data(windows), scan)])
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A document in the viewer's list."""
-
-    key: str  # unique; links to a view hold it
-    title: str
-    source: str  # its data file, from the HTML page's folder
-    group: str = ""  # a heading in the list
-
-
-def write_viewer(
-    path: Path,
-    entries: Sequence[Entry],
-    title: str = "Explanations",
-    facts: Mapping[str, str] | None = None,
-    inline_from: Path | None = None,
-) -> None:
-    """Write a page with the viewer and some facts about the run.
-
-    With `inline_from`, the data files are read from that folder and copied in, so the page is one file.
-    """
-    scripts: Iterable[tuple[str, Markup]] = ()
-    if inline_from:
-        sources = {entry.key: inline_from / entry.source for entry in entries}
-        scripts = ((key, Markup(source.read_text(encoding="utf-8"))) for key, source in sources.items())
-        entries = [replace(entry, source="") for entry in entries]
-    values = {"title": title, "facts": facts or {}, "entries": list(map(asdict, entries)), "scripts": scripts}
-    templates.write(path, templates.render("viewer.html", **values))

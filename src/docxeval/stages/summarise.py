@@ -13,13 +13,13 @@ from docxeval.catalog import MODALITIES
 from docxeval.config import ReportSettings
 from docxeval.documents.prepared import Prepared
 from docxeval.page import Page
-from docxeval.reporting.viewer import page_data
+from docxeval.reporting import gallery
 from docxeval.stages.parts import read_pages
 
 
 def _show(page: Page, scan: bytes, path: Path, most_targets: int) -> None:
     kept = seeds.generator(page.id, "gallery").permutation(len(page.targets))[:most_targets]
-    files.write_json(path, page_data(page, sorted(kept.tolist())))
+    files.write_json(path, gallery.to_json(page, sorted(kept.tolist())))
     path.with_suffix(".jpg").write_bytes(scan)
 
 
