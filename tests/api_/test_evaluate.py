@@ -12,6 +12,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import docxeval
+from docxeval.analysis import rank_methods
 from docxeval.cli import app
 from docxeval.errors import InputError
 from docxeval.metrics.registry import metric
@@ -139,6 +140,7 @@ def test_a_metric_may_be_a_function_or_lie_in_a_file(saved, page, tmp_path):
         "bare": "high",
         "filed": "high",
     }
+    assert {"marked", "bare"} < set(rank_methods(result.scores, samples=5)["on"])
     for wrong, message in [(f"{tmp_path}/own.py:gone", "defines no metric gone"), (3, "none of these")]:
         with pytest.raises(InputError, match=message):
             docxeval.evaluate(model, page, metrics=wrong)

@@ -17,6 +17,7 @@ def _cells(scores: pd.DataFrame, metrics: Mapping[str, MetricInfo], samples: int
         raise InputError(f"The scores lack these columns: {', '.join(missing)}.")
     if scores.empty:
         raise InputError("There are no scores to compare.")
+    metrics = {name: MetricInfo(**info) for name, info in scores.attrs.get("metrics", {}).items()} | dict(metrics)
     check_names("metric", scores["metric"].unique(), metrics)
     scores = scores.assign(**{name: "" for name in ("dataset", "model") if name not in scores})
     settings = scores.groupby(["dataset", "model"], observed=True)
@@ -28,7 +29,8 @@ def rank_methods(
 ) -> pd.DataFrame:
     """Rank methods on each metric and criterion, best first, with bootstrap intervals over documents.
 
-    `scores` has the columns method, document, metric and value, and may have dataset, model and weight.
+    `scores` has the columns method, document, metric and value, and may have dataset, model and weight. Those of a
+    run or of `evaluate` describe a user's metrics in their `attrs`; for any other table, add them to `metrics`.
     A row of the result has `on` (a metric, a criterion, "core faithfulness" or "overall"), `method`, its mean `rank`
     between `low` and `high`, and `behind`: whether its paired gap to the leader is clear of zero. With one setting,
     a metric's rows also have `mean`, `mean_low`, `mean_high`, and how many `scores` there were and were `undefined`.

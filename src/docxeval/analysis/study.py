@@ -1,5 +1,6 @@
 """Setting folders: all that analysis and reports need of one dataset and model, with no model or data beside it."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from docxeval import files
 from docxeval.config import Name
 from docxeval.errors import InputError
-from docxeval.metrics.table import MetricInfo
+from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.scores import SCHEMA
 
 ALL_LABELS = ""  # the label of a row that pools a setting's targets
@@ -28,9 +29,14 @@ def _batches(path: Path) -> Iterator[pa.RecordBatch]:
         raise InputError(f"{path} cannot be read ({error}). Copy or make it again.") from error
 
 
-def join_scores(sources: Iterable[Path], out: Path) -> None:
-    """Write several files of scores as one, a batch at a time."""
-    with files.atomic(out) as scratch, pq.ParquetWriter(scratch, SCHEMA, compression="zstd") as writer:
+def join_scores(sources: Iterable[Path], out: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """Write several files of scores as one, a batch at a time.
+
+    The users' own among the `metrics` of the `records` are described in the file, and pandas reads that as `attrs`.
+    """
+    own = {name: info for record in records for name, info in record["metrics"].items() if name not in INFO}
+    schema = SCHEMA.with_metadata({"PANDAS_ATTRS": json.dumps({"metrics": own})}) if own else SCHEMA
+    with files.atomic(out) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
         for source in sources:
             for batch in _batches(source):
                 writer.write_batch(batch.select(SCHEMA.names).cast(SCHEMA))

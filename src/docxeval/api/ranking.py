@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -162,6 +162,7 @@ def evaluate(
     used = values.model_dump(include={"preset", "seed", "max_targets", "probes", "scoring"})
     used |= {"methods": recorded, "question": question, "log_odds": log_odds, "lang": lang}
     infos = {name: metric.info for name, metric in chosen.items()}
+    frame.attrs["metrics"] = {name: asdict(info) for name, info in infos.items() if name not in INFO}
     return Evaluation(frame, passes, infos, facts, used, list(documents.values()), sources.errors)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from docxeval.analysis.study import join_scores
+from docxeval.files import read_json
 from docxeval.seeds import digest
 from docxeval.stages.provenance import Provenance
 
@@ -19,4 +20,6 @@ def run(folders: list[Path], out: Path, recipes: dict[Path, str] | None = None) 
 
     # Several datasets' jobs may write the one file. Looking inside the lock makes the last of them see everything.
     with FileLock(out.with_name(f".{out.name}.lock")):
-        join_scores([folder / "scores.parquet" for folder in folders if is_finished(folder)], out)
+        finished = list(filter(is_finished, folders))
+        records = [read_json(folder / "setting.json") for folder in finished]
+        join_scores([folder / "scores.parquet" for folder in finished], out, records)

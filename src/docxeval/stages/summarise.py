@@ -35,9 +35,9 @@ def run(
 ) -> Missing:
     """`values` are the settings behind the scores, kept so that a report can show where combined runs differ."""
     record, prepared = files.read_json(setting), Prepared(data)
-    join_scores((manifest.with_suffix(".parquet") for manifest in manifests), folder / "scores.parquet")
-
     shards = [files.read_json(manifest) for manifest in manifests]
+    join_scores((manifest.with_suffix(".parquet") for manifest in manifests), folder / "scores.parquet", shards)
+
     missing = Missing(dict.fromkeys(name for shard in shards for name in shard.get("missing", ())))
     summary, shown = PageSummary(record["task"], report.show_documents, missing), 0
     for manifest in manifests:
