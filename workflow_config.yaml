@@ -54,6 +54,7 @@ presets:
       layoutlmv3: {architecture: layoutlmv3, checkpoint: microsoft/layoutlmv3-base, segment_tasks: [ser, qa]}
       distilroberta: {architecture: roberta, checkpoint: distilbert/distilroberta-base}
       layoutlm: {architecture: layoutlm, checkpoint: microsoft/layoutlm-base-uncased}
+      modernbert: {architecture: modernbert, checkpoint: answerdotai/ModernBERT-base}
       bert-minilm: {architecture: bert, text_weights: &minilm sentence-transformers/all-MiniLM-L6-v2}
       lilt-minilm: {architecture: lilt, text_weights: *minilm}
       layoutlmv3-minilm: {architecture: layoutlmv3, text_weights: *minilm, segment_tasks: [ser, qa]}

@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from docxeval.api.choices import Choice, Reading
 from docxeval.api.model import open_model
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.loading import complete, recogniser
@@ -26,6 +25,7 @@ from docxeval.findings.check import check
 from docxeval.methods import attribute
 from docxeval.plugins import MethodSpec
 from docxeval.seeds import generator
+from docxeval.targets.spec import Request
 
 QUESTIONS = ["What is the total amount?", "What is the date?", "What is the name of the company?"]
 
@@ -33,17 +33,14 @@ QUESTIONS = ["What is the total amount?", "What is the date?", "What is the name
 def games(options: argparse.Namespace) -> Iterator[Game]:
     """The first window with targets of each page, in a seeded order of the test split."""
     network, _ = open_model(options.model, None, None, None)
+    explainer = Explainer(network, max_targets=1 if options.one_target else None, by_content=True)
     entries = [entry for entry in list_entries(options.data, options.format) if entry.split == "test"]
     entries.sort(key=lambda entry: generator(entry.id).random())
     pages = (complete(entry, recogniser("eng"))[0] for entry in entries)
     long_enough = (page for page in pages if len(page.words) >= 40)
     for number, page in enumerate(islice(long_enough, options.skip, options.skip + options.pages)):
-        reading = Reading(network, replace(page, question=None), QUESTIONS[number % len(QUESTIONS)])
-        for features, decisions in reading.by_window(reading.choose(Choice())):
-            if options.one_target:
-                decisions = [decisions[generator(page.id, "target").integers(len(decisions))]]
-            yield Explainer(network, by_content=True).play(features, decisions, log_odds=True)
-            break
+        reading = network.read(replace(page, question=None), QUESTIONS[number % len(QUESTIONS)])
+        yield from islice(explainer.games(reading, reading.choose(Request()), log_odds=True), 1)
 
 
 def at_equal_passes(name: str, game: Game, passes: int) -> MethodSpec:
@@ -82,8 +79,8 @@ def measure(game: Game, rivals: list[str], sample: int) -> Iterator[dict]:
     words = np.flatnonzero(~players.regions & ~players.asked)
     maps["single words"], passes["single words"] = np.zeros_like(maps["random"]), len(words)
     maps["single words"][:, words] = players.drop([frozenset([word]) for word in words.tolist()]).T
-    if all(target.words for target in game.decisions):
-        distances = [np.abs(players.word[:, None] - target.words).min(1) for target in game.decisions]
+    if all(target.words for target in game.targets):
+        distances = [np.abs(players.word[:, None] - target.words).min(1) for target in game.targets]
         maps["nearest words"] = -np.array(distances, float)
     for target in game.random("measured").permutation(game.n_targets)[:sample].tolist():
         context = words[players.context[target, words]]

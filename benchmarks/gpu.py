@@ -45,7 +45,7 @@ def base_game(architecture: str, task: str, precision: str = "auto") -> Game:
 def flops(game: Game) -> float:
     """The products of one pass. Of the last layer only keys and values count, since the rest runs for one token."""
     length, total = game.features.length, 0
-    layers = game.network.architecture.layers()
+    layers = game.network.backend.architecture.layers()
     for layer in layers:
         for block in layer:
             keys = block.key.weight.numel() + block.value.weight.numel()

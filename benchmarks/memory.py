@@ -13,10 +13,10 @@ from unittest.mock import patch
 import numpy as np
 
 from docxeval import config
-from docxeval.engine.attribution import Pool
+from docxeval.engine.attribution import ValuePool
 from docxeval.engine.explainer import Explainer
-from docxeval.engine.game import Game
 from docxeval.engine.network import Network
+from docxeval.engine.network_game import NetworkGame
 from docxeval.estimate.replica import BASE, page, replica
 from docxeval.methods import attribute
 from docxeval.plugins import resolve_method
@@ -58,7 +58,7 @@ def main() -> None:
         "infid": lambda: noise.noise_drops(game),
         "curves": lambda: curves.ordered(game, scores, PAPER.probes.curve_steps),
     }
-    for works, owner, step, calls in (gradients, Pool, "values", 1), (masks, Game, "odds", 4):
+    for works, owner, step, calls in (gradients, ValuePool, "values", 1), (masks, NetworkGame, "odds", 4):
         for name, work in works.items():
             with patch.object(owner, step, stop_after(calls, getattr(owner, step))), suppress(Enough):
                 work()

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from docxeval import config
+from docxeval.backends.fused import FusedBackend
 from docxeval.catalog import PAPER_METHODS
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
@@ -33,7 +34,7 @@ NOISE = SMALL.probes.infidelity_draws, SMALL.probes.infidelity_deviation
 def recorders(root: Path, setting: str, precision: str, count: int, head_scale: float) -> list[Recorder]:
     """`unguarded` is float16 for tiny differences too, to show what the guard is for."""
     checkpoint, data = Checkpoint.load(root / "models" / setting), Prepared(root / "data" / setting.split("/")[0])
-    for weights in checkpoint.architecture.head(checkpoint.task.name).output.parameters():
+    for weights in FusedBackend(checkpoint).architecture.head(checkpoint.task.name).output.parameters():
         weights.data *= head_scale
     network = Network(checkpoint, precision="float16" if precision == "unguarded" else precision)
     if precision == "unguarded":

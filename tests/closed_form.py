@@ -3,14 +3,16 @@
 import tiny
 import torch
 
-from docxeval.engine.game import Game
+from docxeval.engine.network_game import NetworkGame
 
 
-class FunctionGame(Game):
+class FormulaGame(NetworkGame):
     """The groups and baseline of a real game, with `function` from (batch, V) values to (batch, K) outputs."""
 
     def __init__(self, like, function):
-        super().__init__(like.features, like.decisions, log_odds=True, pool=like.pool, references=like.references)
+        super().__init__(
+            like.network, like.features, like.targets, log_odds=True, pool=like.pool, references=like.references
+        )
         self.function = function
 
     def odds(self, parts, which, precision, rule=None):
@@ -31,7 +33,7 @@ def coalition_game(function, like=None):
         return values.new_zeros(len(values), like.n_groups).index_add(1, groups, values * step)
 
     full = by_group(step[None])
-    return FunctionGame(like, lambda values: function(by_group(values - like.baseline.double()) / full))
+    return FormulaGame(like, lambda values: function(by_group(values - like.baseline.double()) / full))
 
 
 def additive_game(effects, offset=0.1, like=None):

@@ -24,7 +24,7 @@ def page(words, own=((),), name="page"):
     model = tiny.checkpoint("bert", "ser", 512, hidden_size=4)
     explainer = tiny.explainer(model, 1)
     game = explainer.game(Document(name, ["a"] * words, boxes))
-    return explainer.play(game.features, [replace(game.decisions[0], words=list(each)) for each in own])
+    return explainer.play(game.features, [replace(game.targets[0], words=list(each)) for each in own])
 
 
 def word_game(function, like):

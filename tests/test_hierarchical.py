@@ -136,7 +136,7 @@ def test_tiny_pages(words, architecture):
 def test_one_target_alone_gets_what_it_gets_among_many():
     explainer = tiny.explainer(tiny.checkpoint("lilt", "ser"))
     game = explainer.game(tiny.documents("ser")[0])
-    alone = explainer.play(game.features, game.decisions[1:2])
+    alone = explainer.play(game.features, game.targets[1:2])
     assert torch.allclose(hierarchical_shapley(alone).sums[0], hierarchical_shapley(game).sums[1], atol=1e-5)
 
 

@@ -10,7 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.peer.work import fastest
-from docxeval.engine.products import Linear
+from docxeval.backends.fused.products import Linear
 
 SHAPES = ((2048, 384, 1536), (2048, 1536, 384), (2048, 768, 3072), (2048, 2048, 2048))  # rows, inner, columns
 

@@ -11,11 +11,9 @@ from docxeval.config import Settings
 from docxeval.documents.datasets import read
 from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer
-from docxeval.engine.features import Features
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network
-from docxeval.methods.captum import CaptumModel
-from docxeval.methods.gradient import fitted
+from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
 
@@ -35,7 +33,7 @@ def tagger(settings: Settings, model: str, pages: list[Document]) -> Checkpoint:
     return build(settings.model_settings[model], "ser", labels, conventions, settings.image_size, pages)
 
 
-def merge_groups(features: Features, count: int) -> None:
+def merge_groups(features: EmbeddedFeatures, count: int) -> None:
     """Join neighbours within each modality, until `count` groups are left."""
     old = features.groups
     modalities = old.kinds
@@ -64,7 +62,7 @@ class Job:
         network = Network(self.checkpoint, "cpu", self.precision)
         self.explainer = Explainer(network, self.settings.seed, self.cuts.targets, train=others)
         game = self.explainer.game(self.document)
-        self.features, self.decisions, self.real_groups = game.features, game.decisions, game.n_groups
+        self.features, self.targets, self.real_groups = game.features, game.targets, game.n_groups
         # With a whole number of groups per step, both libraries' curves pass through the same masks.
         per_step = max(1, round(game.n_groups / self.settings.probes.curve_steps))
         merge_groups(self.features, per_step * self.cuts.curve_steps)
@@ -73,13 +71,13 @@ class Job:
         """A game that remembers nothing."""
         self.explainer.noise_draws = noise_draws
         self.explainer.noise_deviation = self.settings.probes.infidelity_deviation
-        return self.explainer.play(self.features, self.decisions)
+        return self.explainer.play(self.features, self.targets)
 
     def export(self, folder: Path) -> Path:
         """Write the model, and the embeddings, baselines and masks that the peer is given for free."""
         game, features = self.game(), self.features
-        shaped = CaptumModel(game).shaped
-        references = [shaped(fitted(game, other)) for other in game.references(self.cuts.samples // 2)]
+        shaped = game.shaped
+        references = [shaped(game.fitted(other)) for other in game.references(self.cuts.samples // 2)]
         page = {
             "inputs": shaped(game.x),
             "baselines": shaped(game.baseline),
@@ -88,8 +86,8 @@ class Job:
             "embedded": sum(features.embedded.values()),
             "free": features.free,
             "boxes": features.boxes,
-            "tokens": [int(decision.tokens[0]) for decision in self.decisions],
-            "columns": [int(decision.columns[0]) for decision in self.decisions],
+            "tokens": [int(spec.tokens[0]) for spec in self.targets],
+            "columns": [int(spec.columns[0]) for spec in self.targets],
         }
         self.checkpoint.model.save_pretrained(folder)
         torch.save(page, folder / "page.pt")

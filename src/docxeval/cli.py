@@ -187,15 +187,15 @@ def explain(
     check_free(out, FILES)
     sources = Sources(files, words, None, lang, page)
 
-    from docxeval.api.choices import Choice
     from docxeval.api.explaining import Job
     from docxeval.api.page_explainer import PageExplainer
+    from docxeval.targets.spec import Request
 
-    choice = Choice(question, label, field or [], [*(word or []), *(word_index or [])])
+    request = Request(question, label, field or [], [*(word or []), *(word_index or [])])
     explainer = PageExplainer.open(
-        model, choice, method or [], _options(option or []), also or [], log_odds, seed, None, box_level, device
+        model, request, method or [], _options(option or []), also or [], log_odds, seed, None, box_level, device
     )
-    job = Job(explainer, sources, choice, progress=True)
+    job = Job(explainer, sources, request, progress=True)
     job.write(out)
     typer.echo(f"{job.summary()}\n{out / HTML}")
     raise typer.Exit(int(bool(sources.errors)))

@@ -52,7 +52,7 @@ class DatasetSettings(Section):
 
 
 class ModelSettings(Section):
-    architecture: Literal["bert", "roberta", "xlm-roberta", "distilbert", "layoutlm", "lilt", "layoutlmv3"]
+    architecture: str = Field(description="The `model_type` of transformers, such as bert, modernbert or vit.")
     checkpoint: str | None = Field(None, description="A Hub name or folder to start from.")
     revision: str | None = Field(None, description="The Hub commit of `checkpoint` or `text_weights`.")
     text_weights: str | None = Field(None, description="A BERT whose weights fill the architecture's text stream.")

@@ -10,7 +10,7 @@ import torch
 
 from docxeval.config import MetricSettings, ProbeSettings
 from docxeval.engine.game import Game
-from docxeval.errors import InputError
+from docxeval.errors import InputError, UnsupportedError
 from docxeval.findings import FINDINGS, truth
 from docxeval.findings.check import check
 from docxeval.methods import attribute
@@ -21,6 +21,7 @@ from docxeval.probes import curves, noise, removals
 from docxeval.records import Entry, Records, checks_of, groups_of, pack, unpack
 from docxeval.seeds import digest
 
+FALLBACK = "fallback"  # the record of why plain transformers took over, where it did
 Noise = tuple[int, float]  # the draws and deviation of `infid`, which raw attributions are projected on
 
 
@@ -28,14 +29,14 @@ def describe(game: Game | None) -> Entry:
     """The words, groups and targets of a game."""
     if game is None:
         return pack({"targets": []})
-    window, intact, total = game.features.window, game.intact.numpy(), game.total.numpy()
+    intact, total = game.intact.numpy(), game.total.numpy()
     shown = game.in_probability()
     ends = zip(shown.intact.tolist(), (shown.intact - shown.total).clamp(0, 1).tolist(), strict=True)
     targets = [
-        asdict(Target(decision.label, decision.words, *own, decision.weight, decision.correct))
-        for decision, own in zip(game.decisions, ends, strict=True)
+        asdict(Target(spec.label, spec.words, *own, spec.weight, spec.correct))
+        for spec, own in zip(game.targets, ends, strict=True)
     ]
-    page = {"id": window.document.id, "words": window.words, "boxes": window.document.boxes, "targets": targets}
+    page = {"id": game.document.id, "words": game.words, "boxes": game.document.boxes, "targets": targets}
     return pack(page) | asdict(game.groups) | {"intact": intact, "total": total}
 
 
@@ -68,12 +69,17 @@ class Recorder:
 
     def __init__(self, play: Callable[[], Game | None], noise: Noise, records: Records | None = None) -> None:
         self.play, self.noise = play, noise
+        self.skipped: dict[str, str] = {}  # why, by the name of a method or metric
         self.records = {} if records is None else records
         if "page" not in self.records:
             self.records["page"] = describe(self.game)
         targets = [Target(**target) for target in unpack(self.records["page"])["targets"]]
         self.empty = not targets  # as when a text model gets no words
         self.targets = targets or [Target("", [], np.nan, np.nan)]  # it still counts, as undefined
+
+    @classmethod
+    def of(cls, game: Game, noise: Noise = (0, 1.0)) -> "Recorder":
+        return cls(lambda: game, noise)
 
     @cached_property
     def game(self) -> Game | None:
@@ -83,16 +89,33 @@ class Recorder:
         if key not in self.records:
             game = self.game
             assert game is not None, "an empty page has no entries"
-            self.records[key] = game.network.patiently(lambda: compute(game))
+            self.records[key] = game.patiently(lambda: compute(game))
+            if game.fallback:
+                self.records[FALLBACK] = pack(game.fallback)
         return self.records[key]
 
     def key(self, spec: MethodSpec) -> str:
         return key_of("attribution", spec.key, self.noise)
 
+    def runnable(self, methods: Mapping[str, MethodSpec]) -> dict[str, MethodSpec]:
+        """Run some methods, and return those that the model has what they need for. The others are `skipped`."""
+        for name, spec in methods.items() if not self.empty else ():
+            if "json" in (entry := self.attribution(spec)):
+                self.skipped[name] = unpack(entry)["skipped"]
+        return {name: spec for name, spec in methods.items() if name not in self.skipped}
+
     def attribution(self, spec: MethodSpec) -> Entry:
         def compute(game: Game) -> Entry:
-            before, generators, result = game.passes, game.generators, attribute(game, spec)
-            arrays = {"sums": result.sums, "projections": result.projections, "passes": game.passes - before}
+            before, generators = game.passes, game.generators
+            try:
+                result = attribute(game, spec)
+            except UnsupportedError as reason:
+                return pack({"skipped": str(reason)})
+            arrays: dict[str, Any] = {
+                "sums": result.sums,
+                "projections": result.projections,
+                "passes": game.passes - before,
+            }
             if result.noise is not None or game.generators == generators:  # otherwise it takes a second run to know
                 arrays["noise"] = np.zeros(game.n_targets) if result.noise is None else result.noise
             return {name: torch.as_tensor(array).numpy() for name, array in arrays.items()}
@@ -128,12 +151,17 @@ class Recorder:
     def score(
         self, spec: MethodSpec, metrics: Mapping[str, Metric], probes: ProbeSettings, settings: MetricSettings
     ) -> dict[str, np.ndarray]:
-        """Each metric's value for each target."""
+        """Each metric's value for each target. One that asks for what the model lacks is undefined, and `skipped`."""
         if self.empty:
             return dict.fromkeys(metrics, np.array([np.nan]))
         evidence = RecordedEvidence(self, spec, probes, settings)
-        values = {name: np.asarray(metric.formula(evidence), dtype=float) for name, metric in metrics.items()}
-        for name, value in values.items():
+        values = {}
+        for name, metric in metrics.items():
+            try:
+                values[name] = value = np.asarray(metric.formula(evidence), dtype=float)
+            except UnsupportedError as reason:
+                self.skipped[name], values[name] = str(reason), np.full(len(self.targets), np.nan)
+                continue
             if value.shape != evidence.intact.shape:
                 raise InputError(f"The metric {name} must return one value per target, not the shape {value.shape}.")
         return values

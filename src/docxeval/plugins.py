@@ -2,21 +2,26 @@
 
 import ast
 import importlib.util
+import inspect
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from uuid import uuid4
 
-from pydantic import BaseModel, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
-from docxeval.catalog import METHODS
+from docxeval.catalog import DEFINITIONS, METHODS
 from docxeval.config import check_names
 from docxeval.errors import InputError
 from docxeval.seeds import digest
 
 CAPTUM = "captum.attr."
+
+Method = str | Callable[..., Any]
 
 
 class MethodSpec(BaseModel):
@@ -26,6 +31,7 @@ class MethodSpec(BaseModel):
     options: dict[str, Any] = {}
     file: Path | None = None
     code: str | None = None  # the file's fingerprint
+    function: Callable[..., Any] | None = Field(default=None, exclude=True, repr=False)  # one that was given in Python
 
     @property
     def key(self) -> str:
@@ -69,11 +75,6 @@ def _signature(tree: Iterable[ast.stmt], function: str) -> dict[str, ast.expr | 
     return None
 
 
-@cache
-def _built_in_source() -> list[ast.stmt]:
-    return [node for path in (Path(__file__).parent / "methods").glob("*.py") for node in parse_file(path).body]
-
-
 def _typed(name: str, options: dict[str, Any], known: dict[str, ast.expr | None], kinds: dict[type, Any]) -> dict:
     """Give each option its default's type, since nested `--config` values arrive as text."""
     check_names(f"option of {name}", options, known)
@@ -114,7 +115,7 @@ def resolve_method(name: str, table: Mapping[str, Mapping[str, Any]]) -> MethodS
         return MethodSpec(use=function, options=options, file=Path(path), code=fingerprint(Path(path)))
     check_names("method", [use], METHODS)
     options = {key: value for key, value in table.get(use, {}).items() if key != "use"} | options
-    known = _signature(_built_in_source(), use) or {}
+    known = _signature(DEFINITIONS.values(), use) or {}
     return MethodSpec(
         use=use, options=_typed(name, options, known, {bool: bool, int: PositiveInt, float: PositiveFloat})
     )
@@ -122,4 +123,35 @@ def resolve_method(name: str, table: Mapping[str, Mapping[str, Any]]) -> MethodS
 
 def option_names(spec: MethodSpec) -> list[str]:
     """The options that a method's function takes. Those of Captum's classes are not known before it is loaded."""
-    return list(_signature(parse_file(spec.file).body if spec.file else _built_in_source(), spec.use) or ())
+    if spec.function is not None:
+        return list(inspect.signature(spec.function).parameters)[1:]
+    return list(_signature(parse_file(spec.file).body if spec.file else DEFINITIONS.values(), spec.use) or ())
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    own = getattr(function, "func", function)  # that of a partial
+    return getattr(own, "__name__", type(own).__name__).strip("<>")
+
+
+def resolve_methods(methods: Iterable[Method], table: Mapping[str, Mapping[str, Any]]) -> dict[str, MethodSpec]:
+    """By name. A function goes by its own, with a number if that is taken."""
+    methods, specs = list(methods), {}
+    for method in methods:
+        if isinstance(method, str):
+            specs[method] = resolve_method(method, table)
+        elif callable(method):
+            names = (function_name(method) + f" {number}" * (number > 1) for number in count(1))
+            name = next(name for name in names if name not in specs and name not in methods)
+            # Nothing tells whether a function is the one of an earlier run, so no result of that is taken up.
+            specs[name] = MethodSpec(use=name, function=method, code=uuid4().hex[:16])
+        else:
+            raise InputError(f"A method is a name or a function, and not {method!r}.")
+    return specs
+
+
+def load_function(name: str) -> Callable[..., Any]:
+    """From `file.py:function`."""
+    path, _, function = name.rpartition(":")
+    if not callable(found := getattr(load_file(Path(path)), function, None)):
+        raise InputError(f"{path} defines no function {function}.")
+    return found

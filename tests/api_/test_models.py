@@ -20,13 +20,13 @@ from tokenizers import SentencePieceUnigramTokenizer
 import docxeval
 from docxeval.errors import InputError
 from docxeval.models.build import untrained
-from docxeval.models.checkpoint import model_class
+from docxeval.models.families import model_class
 from docxeval.models.tasks import entities
 
 QUESTION = "who signed"
 
 
-def plain(folder, page, question=None):
+def plain(folder, page, question=None, **scaling):
     """The output, and each token's word on the page, with none of our windows or engine."""
     config = transformers.AutoConfig.from_pretrained(folder)
     model = getattr(transformers, config.architectures[0]).from_pretrained(folder)
@@ -45,7 +45,7 @@ def plain(folder, page, question=None):
         inputs["bbox"] = torch.tensor([rows])
     if config.model_type == "layoutlmv3":
         processor = transformers.LayoutLMv3ImageProcessorPil(apply_ocr=False, size={"height": 32, "width": 32})
-        inputs["pixel_values"] = processor(page.picture(), return_tensors="pt")["pixel_values"]
+        inputs["pixel_values"] = processor(page.picture(), return_tensors="pt", **scaling)["pixel_values"]
     if config.model_type == "distilbert":
         inputs.pop("token_type_ids", None)
     with torch.no_grad():
@@ -154,8 +154,8 @@ def headless(folder):
     [
         (unsafe_pickle, "Cannot load"),
         (configure(model_type="own", auto_map={"AutoConfig": "own.Config"}), "Cannot load"),
-        (configure(model_type="electra"), "is a electra model"),
-        (configure(problem_type="multi_label_classification"), "multi-label"),
+        (configure(model_type="electra"), "no weights for"),
+        (configure(problem_type="regression"), "regression"),
         (headless, "head would be random"),
         (with_weights("crf.transitions"), "leave out .crf.transitions"),
         (configure(num_hidden_layers=1), "leave out .bert.encoder.layer.1"),
@@ -194,16 +194,17 @@ def test_another_tools_classifier_reads_as_far_as_its_tokenizer_truncates(tmp_pa
     assert result.pages[0].unseen[0] == window - 2
 
 
-def test_another_scaling_of_images_is_refused(saved, tmp_path, page):
-    folder = shutil.copytree(saved("layoutlmv3"), tmp_path / "model")
-    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": 0.5}))
-    assert docxeval.explain(folder, page, "random").pages
-    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.485, 0.456, 0.406]}))
-    with pytest.raises(InputError, match="normalise"):
-        docxeval.explain(folder, page)
-    loaded = model_class("layoutlmv3", "ser").from_pretrained(folder)
-    with pytest.raises(InputError, match="normalise"):
-        docxeval.explain(loaded, page, tokenizer=transformers.AutoTokenizer.from_pretrained(folder))
+def test_images_are_scaled_by_the_models_own_processor(saved, tmp_path, page):
+    folder = shutil.copytree(saved("layoutlmv3", "cls", 512), tmp_path / "model")
+    processor = transformers.LayoutLMv3ImageProcessorPil(size={"height": 32, "width": 32}, image_std=[0.1, 0.2, 0.3])
+    processor.save_pretrained(folder)
+    own = plain(folder, page, image_std=processor.image_std)[0].logits.softmax(-1).max().item()
+    assert own != pytest.approx(plain(folder, page)[0].logits.softmax(-1).max().item(), abs=1e-4)
+    loaded, tokenizer = model_class("layoutlmv3", "cls").from_pretrained(folder), transformers.AutoTokenizer
+    for model, options in (folder, {}), (loaded, {"tokenizer": tokenizer.from_pretrained(folder)}):
+        assert docxeval.explain(model, page, "random", **options).targets["probability"][0] == pytest.approx(
+            own, abs=1e-5
+        )
 
 
 def test_a_loaded_model_is_left_unchanged_and_gives_what_its_folder_does(saved, page):
@@ -218,13 +219,6 @@ def test_a_loaded_model_is_left_unchanged_and_gives_what_its_folder_does(saved, 
     assert own.model == stored.model
     assert_alike(own, stored)
     assert own.model["sha256"] != docxeval.explain(saved(), page, "random").model["sha256"]
-
-
-def test_a_model_that_the_engine_cannot_reproduce_is_refused(page):
-    checkpoint = tiny.checkpoint()
-    checkpoint.model.bert.encoder.layer[0].output.register_forward_hook(lambda module, inputs, output: -output)
-    with pytest.raises(InputError, match="differ from a plain transformers call"):
-        docxeval.explain(checkpoint.model, page, tokenizer=checkpoint.tokenizer)
 
 
 def test_the_bias_parts_equal_zeroing_their_tables(saved, tmp_path, page):

@@ -4,8 +4,9 @@ import pytest
 import tiny
 import torch
 
+from docxeval.backends import compiling, rules
+from docxeval.backends.fused import encoder
 from docxeval.catalog import METHODS
-from docxeval.engine import encoder, fusion, rules
 from docxeval.methods import BUILT_IN, attribute
 from docxeval.plugins import MethodSpec
 from docxeval.probes import curves
@@ -56,11 +57,11 @@ def test_split_products_keep_a_change_that_float16_loses():
 
 @pytest.mark.parametrize("compiler_works", [True, False])
 def test_compiled_steps_agree_and_fall_back(compiler_works, monkeypatch):
-    monkeypatch.setattr(fusion, "LARGE", 5_000)
-    monkeypatch.setattr(fusion, "WARM_UP", 0)
+    monkeypatch.setattr(compiling, "LARGE", 5_000)
+    monkeypatch.setattr(compiling, "WARM_UP", 0)
     steps = [(encoder, "_add_norm"), (encoder, "_split"), (rules, "_chord")]
     for module, name in steps:
-        monkeypatch.setattr(module, name, fusion.Fused(getattr(module, name).function))
+        monkeypatch.setattr(module, name, compiling.Fused(getattr(module, name).function))
     if not compiler_works:
         monkeypatch.setattr(torch, "compile", lambda *_, **__: 1 / 0)
     cpu, gpu = games("layoutlmv3", "ser", "auto")

@@ -9,16 +9,14 @@ import tiny
 import torch
 from torch.testing import assert_close
 
-from docxeval.engine import attention, products
-from docxeval.engine.baselines import baseline
-from docxeval.engine.explainer import intact_logits
-from docxeval.engine.products import operand
-from docxeval.methods.captum import CaptumModel
+from docxeval.backends.fused import attention, products
+from docxeval.backends.fused.products import operand
+from docxeval.features.baselines import baseline
 from docxeval.methods.gradient import saliency
 from docxeval.methods.perturbation import feature_ablation
-from docxeval.models.tasks import Decision
 from docxeval.probes import curves
 from docxeval.probes.noise import nearby
+from docxeval.targets.spec import TargetSpec
 
 
 @pytest.mark.parametrize("task", tiny.TASKS)
@@ -27,8 +25,13 @@ def test_nothing_removed_equals_transformers(architecture, task):
     game = tiny.game(architecture, task, max_targets=None)
     checkpoint, window = game.network.checkpoint, game.features.window
     output = checkpoint.model(**checkpoint.collate([window]))
-    assert_close(game.intact, plain.probabilities(output, task, window, game.decisions)[0], rtol=1e-4, atol=1e-7)
-    assert_close(intact_logits(game.features), checkpoint.logits([window])[0], rtol=1e-4, atol=1e-5)
+    assert_close(game.intact, plain.probabilities(output, task, window, game.targets)[0], rtol=1e-4, atol=1e-7)
+    assert_close(
+        game.network.logits(game.features, game.features.split(game.x[None]), "float32")[0],
+        checkpoint.logits([window])[0],
+        rtol=1e-4,
+        atol=1e-5,
+    )
 
 
 def test_layoutlmv3_tagger_with_many_labels_has_a_hidden_head_layer():
@@ -41,7 +44,7 @@ def test_layoutlmv3_tagger_with_many_labels_has_a_hidden_head_layer():
 @pytest.mark.parametrize("architecture", tiny.PAPER_ARCHITECTURES)
 def test_masks_equal_transformers_on_replaced_embeddings(architecture, task):
     game = tiny.game(architecture, task)
-    oracle, removed = plain.PlainModel(game), CaptumModel(game).shaped(game.baseline)
+    oracle, removed = plain.PlainModel(game), game.shaped(game.baseline)
     keep = torch.rand(6, game.n_groups, generator=torch.Generator().manual_seed(0)) < 0.6
     keep[0], keep[1], keep[2] = True, False, keep[3]
     inputs = [keep[:, mask[0]].expand(6, *x.shape[1:]) for mask, x in zip(plain.masks(game), oracle.x, strict=True)]
@@ -54,8 +57,8 @@ def test_masks_equal_transformers_on_replaced_embeddings(architecture, task):
 @pytest.mark.parametrize("fields", [2, 12])  # fewer and more rows than the window has tokens
 def test_a_field_is_the_mean_of_its_tokens(fields):
     like = tiny.game()
-    decisions = [Decision("f", [], list(range(1, 2 + i)), [i % 3] * (1 + i)) for i in range(fields)]
-    game = tiny.explainer(like.network.checkpoint).play(like.features, decisions)
+    specs = [TargetSpec("f", [], list(range(1, 2 + i)), [i % 3] * (1 + i)) for i in range(fields)]
+    game = tiny.explainer(like.network.checkpoint).play(like.features, specs)
     oracle = plain.PlainModel(game)
     inputs = [x.clone().requires_grad_() for x in oracle.x]
     expected = oracle(*inputs)[0]
@@ -138,15 +141,15 @@ def test_baseline_candidates_are_the_embeddings_they_name():
     game = tiny.game("layoutlmv3")
     checkpoint, features = game.network.checkpoint, game.features
     checkpoint.conventions.image_mean = (0.25, 0.5, 1.0)
-    tables, shaped = checkpoint.model.base_model.embeddings, CaptumModel(game).shaped
+    tables, shaped = checkpoint.model.base_model.embeddings, game.shaped
     choices = {"text": "mask", "position": "pad", "layout": "origin", "image": "mean"}
-    text, position, layout, image = shaped(baseline(features, choices, 0))
+    text, position, layout, image = shaped(baseline(features, choices, (0, "")))
     assert (text == tables.word_embeddings.weight[checkpoint.tokenizer.mask_token_id]).all()
     assert (position == tables.position_embeddings.weight[1]).all()
     assert (layout == tables.calculate_spatial_position_embeddings(torch.zeros(1, 1, 4, dtype=torch.long))).all()
     assert (image == torch.tensor([-0.5, 0, 1])[:, None, None]).all()
     text, position, _, noise = shaped(
-        baseline(features, choices | {"text": "pad", "position": "zero", "image": "noise"}, 0)
+        baseline(features, choices | {"text": "pad", "position": "zero", "image": "noise"}, (0, ""))
     )
     assert (text == tables.word_embeddings.weight[1]).all()
     assert not position.any()
@@ -157,7 +160,7 @@ def test_sampled_targets_stand_for_all():
     every, some = tiny.game(max_targets=None), tiny.game(max_targets=4)
     assert every.n_targets == len(every.features.window.document.words)
     assert some.n_targets == 4
-    assert sum(decision.weight for decision in some.decisions) == pytest.approx(every.n_targets)
+    assert sum(spec.weight for spec in some.targets) == pytest.approx(every.n_targets)
 
 
 def test_a_blank_page_has_only_its_image_to_explain():

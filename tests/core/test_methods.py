@@ -11,11 +11,10 @@ import torch
 from captum import attr
 from torch.testing import assert_close
 
+from docxeval.backends.rules import Guided, Rescale
 from docxeval.catalog import CONTROL, PAPER_METHODS
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.rules import Guided, Rescale
 from docxeval.methods import BUILT_IN, attribute
-from docxeval.methods.captum import CaptumModel
 from docxeval.plugins import MethodSpec
 
 pytestmark = pytest.mark.filterwarnings("ignore:Input Tensor", "ignore:Setting ")
@@ -44,13 +43,13 @@ def agree(game, result, explain):
     for target in range(game.n_targets):
         raw = explain(target=target)
         close(result.sums[target], plain.group_sums(game, raw))
-        close(result.projections[target], (game.pool.noise @ CaptumModel(game).flat(raw)[0].detach().float()).double())
+        close(result.projections[target], (game.pool.noise @ game.flat(raw)[0].detach().float()).double())
 
 
 def prepare(architecture, task, **config):
     game = tiny.game(architecture, task, **config)
     oracle = plain.PlainModel(game)
-    return game, oracle, CaptumModel(game).shaped(game.baseline)
+    return game, oracle, game.shaped(game.baseline)
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
@@ -99,7 +98,8 @@ def test_rescale_is_the_chord_of_gelu_and_tanh():
     reference, z = torch.tensor([-2.0, 0.5, 1.0]), torch.tensor([1.0, -1.5, 1.0], requires_grad=True)
     for activation, place in (torch.nn.functional.gelu, "feed_forward"), (torch.tanh, "head"):
         rule = getattr(Rescale(), place)
-        rule(activation, reference)
+        with torch.no_grad():
+            rule(activation, reference)
         (slope,) = torch.autograd.grad(rule(activation, z).sum(), z)
         assert_close((slope * (z - reference))[:2], (activation(z) - activation(reference))[:2])
         assert_close(slope[2], torch.autograd.grad(activation(z)[2], z)[0][2])
@@ -155,7 +155,7 @@ def test_lime_equals_captum_on_the_same_masks(standardise):
 
     game, oracle, _ = prepare("layoutlmv3", "ser", max_targets=2)
     game = game.replace(baseline=-game.x)  # far enough for the masks' weights to differ
-    b = CaptumModel(game).shaped(game.baseline)
+    b = game.shaped(game.baseline)
     keep = torch.from_numpy(game.random("lime").random((30, game.n_groups)) < 0.5)
     alpha = 0.01 if standardise else 1e-4
     ours = run(game, "lime", standardise=standardise, alpha=alpha).sums
@@ -214,7 +214,7 @@ def test_attention_equals_the_maps_of_transformers(setting):
     length = len(oracle.free)
 
     def spread(matrix, target):
-        row, raw = matrix[game.decisions[target].tokens[0]], []
+        row, raw = matrix[game.targets[target].tokens[0]], []
         for name, x in zip(oracle.names, oracle.x, strict=True):
             if name == "image":
                 raw.append(row[length + 1 :].view(2, 2).kron(torch.ones(16, 16)).expand_as(x) / 768)
@@ -243,7 +243,7 @@ def test_contract(name):
     together = run(game, name)
     assert isinstance(together, Attribution) and together.sums.isfinite().all()
 
-    alone = run(explainer.play(game.features, game.decisions[1:2]), name)
+    alone = run(explainer.play(game.features, game.targets[1:2]), name)
     close(alone.sums[0], together.sums[1])
     close(alone.projections[0], together.projections[1])
 

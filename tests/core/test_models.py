@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from seqeval.metrics import f1_score
 from transformers import AutoModel, AutoTokenizer, LayoutLMv3Tokenizer
 
+from docxeval.backends.fused import FusedBackend
 from docxeval.config import ModelSettings, SweepSettings, TrainingSettings
 from docxeval.documents.document import Document
 from docxeval.engine import sweep
@@ -23,6 +24,7 @@ from docxeval.models import training
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.models.tasks import Entities, Questions, score
+from docxeval.targets.answers import AnswerReading
 
 model = cache(tiny.checkpoint)
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
@@ -94,7 +96,7 @@ def test_the_answer_is_the_best_valid_span_on_the_page():
     (window,) = checkpoint.windows(page(list("abcde"), question="q"))  # [CLS] q [SEP] a b c d e [SEP]
     logits = np.array([[9, 9, 9, 0, 3, 0, 0, 4, 9], [9, 9, 9, 5, 0, 4, 0, 0, 9]], float).T
     assert checkpoint.task.predict([window], [logits]) == "b c"
-    assert [decision.tokens for decision in checkpoint.task.decisions([window], [logits])[1]] == [[4], [5]]
+    assert [spec.tokens for _, spec in AnswerReading(checkpoint.task, [window], [logits]).as_in_paper()] == [[4], [5]]
 
 
 def test_the_sweep_marginalises_and_breaks_ties_by_order():
@@ -157,7 +159,7 @@ def test_a_model_fine_tuned_on_other_labels_keeps_its_encoder(architecture, task
     built = build(
         ModelSettings(architecture=architecture, checkpoint=str(tmp_path)), task, labels, Conventions(), 32, []
     )
-    assert built.architecture.head(task).output.out_features == len(labels or "ab")
+    assert FusedBackend(built).architecture.head(task).output.out_features == len(labels or "ab")
     assert torch.equal(built.model.get_input_embeddings().weight, start.model.get_input_embeddings().weight)
 
 
@@ -167,7 +169,6 @@ def test_a_model_fine_tuned_on_other_labels_keeps_its_encoder(architecture, task
     [
         ({"num_hidden_layers": 3}, "no weights for .*layer.2"),
         ({"intermediate_size": 32}, "no weights for .*intermediate"),
-        ({"is_decoder": True}, "decoder"),
         ({"model_type": "roberta"}, "not a bert"),
         (None, "no tokenizer files"),
     ],

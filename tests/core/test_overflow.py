@@ -6,7 +6,7 @@ import torch
 from torch.testing import assert_close
 
 from docxeval.engine import gradients, network
-from docxeval.engine.game import Game
+from docxeval.engine.network_game import NetworkGame
 from docxeval.methods import attribute
 from docxeval.plugins import MethodSpec
 
@@ -14,13 +14,13 @@ from docxeval.plugins import MethodSpec
 @pytest.fixture
 def passes(monkeypatch):
     """The precision of each pass, and the targets that it served."""
-    seen, odds = [], Game.odds
+    seen, odds = [], NetworkGame.odds
 
     def recorded(self, parts, which, precision, *rest):
         seen.append((precision, which.unique().tolist()))
         return odds(self, parts, which, precision, *rest)
 
-    monkeypatch.setattr(Game, "odds", recorded)
+    monkeypatch.setattr(NetworkGame, "odds", recorded)
     network.report_overflow.cache_clear()
     return seen
 
@@ -29,9 +29,9 @@ def game_on(device, precision, gain):
     """A game on log-odds, in which those of target 1 and their gradients are `gain` times the usual."""
     explainer = tiny.explainer(tiny.checkpoint(), 3, device, precision=precision, batch_tokens=256)
     game = explainer.game(tiny.documents("ser")[0])
-    gains, odds = torch.tensor([1.0, gain, 1.0], device=device), game.targets.odds
-    game.targets.log_odds = True
-    game.targets.odds = lambda logits, which: odds(logits, which) * gains[which][..., None]
+    gains, odds = torch.tensor([1.0, gain, 1.0], device=device), game.readout.odds
+    game.readout.log_odds = True
+    game.readout.odds = lambda logits, which: odds(logits, which) * gains[which][..., None]
     return game
 
 
@@ -67,10 +67,10 @@ def test_overflow_is_reported_once(gpu, passes, caplog, monkeypatch):
 def test_only_the_batch_of_inputs_that_overflowed_is_repeated(gpu, passes):
     reduced, exact = games(gpu)
     points = exact.x * torch.linspace(0.1, 0.9, 3 * reduced.batch_size)[:, None]
-    truth, enter = exact.drop_at(points), reduced.features.enter
+    truth, enter = exact.drop_at(points), reduced.backend._states
     calls = iter(range(100))
     reduced.drop_at(points[:1].to(gpu), fast=True)  # the intact page is known from here on
-    reduced.features.enter = lambda parts: [state * (1e9 if next(calls) == 1 else 1) for state in enter(parts)]
+    reduced.backend._states = lambda *given: [x * (1e9 if next(calls) == 1 else 1) for x in enter(*given)]
     passes.clear()
     assert_close(reduced.drop_at(points.to(gpu), fast=True), truth, atol=0.03, rtol=0)
     assert [precision for precision, _ in passes] == ["float16"] * 3 + ["float32"] * 2  # the intact page, and one batch

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel, LayoutLMv3Tokenizer
 
 from docxeval import config
+from docxeval.backends.fused import FusedBackend
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
 from docxeval.methods.gradient import saliency
@@ -29,13 +30,13 @@ def test_a_base_size_model_is_fine_tuned_saved_and_explained(model, task, tmp_pa
 
     built = build(paper.model_settings[model], task, tiny.LABELS[task], Conventions(), paper.image_size, pages)
     assert built.model.num_parameters() > 120e6
-    before = built.architecture.head(task).output.weight.detach().clone()
+    before = FusedBackend(built).architecture.head(task).output.weight.detach().clone()
     recipe = paper.training[task].model_copy(update={"epochs": 1, "warmup_steps": 0})
     fine_tune(built, pages, pages[:1], recipe, 0, tmp_path / "progress")
     built.save(tmp_path / "tuned")
 
     checkpoint = Checkpoint.load(tmp_path / "tuned")
-    assert not torch.equal(checkpoint.architecture.head(task).output.weight, before)
+    assert not torch.equal(FusedBackend(checkpoint).architecture.head(task).output.weight, before)
     game = Explainer(Network(checkpoint, "cpu"), max_targets=1).game(pages[0])
     oracle = plain.PlainModel(game)
     inputs = [x.clone().requires_grad_() for x in oracle.x]

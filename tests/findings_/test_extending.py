@@ -14,7 +14,7 @@ from docxeval.files import WORKFLOW
 PAGE = (WORKFLOW / "docs/extending.md").read_text()
 METHOD, METRIC = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 OWN, CAPTUM, TWICE, SCORED = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
-ONE_METHOD = {"attribution": 2, "curves": 2}  # on two pages
+ONE_METHOD = {"attribution": 2, "curves": 2, "checks": 2, "sampling noise": 2}  # on two pages
 
 
 def test_the_method_in_the_docs_is_short_runs_and_recomputes_nothing_else(stages):

@@ -8,11 +8,11 @@ from docxeval import config
 from docxeval.analysis.truth import concordance, locate, page_rows, resemblance
 from docxeval.documents.planted import KINDS, NONE, generate, plant, twins
 from docxeval.engine.explainer import Explainer
-from docxeval.engine.features import Features
 from docxeval.engine.network import Network
+from docxeval.engine.variants import randomised
 from docxeval.errors import InputError
-from docxeval.findings.truth import cause, cause_of, randomised
-from docxeval.models.architectures import ARCHITECTURES
+from docxeval.estimate.replica import modalities
+from docxeval.findings.truth import cause, cause_of
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Conventions
 from docxeval.models.training import fine_tune
@@ -41,7 +41,7 @@ def test_twins_differ_in_the_cause_alone(kind):
     network = Network(untrained("layoutlmv3-tiny", kind))
     for page in generate(kind, "test", 6, 0):
         own, *others = (
-            Features(network, network.checkpoint.windows(each)[0])
+            network.features(network.checkpoint.windows(each)[0])
             for each in [page, *twins(kind, page.id, page.label, 0)]
         )
         expected = cause_of(plant(kind, page.id, page.label, 0), own.groups)
@@ -55,8 +55,8 @@ def test_twins_differ_in_the_cause_alone(kind):
 
 def test_kinds_know_which_architectures_have_their_modality():
     for kind in KINDS.values():
-        for name, architecture in ARCHITECTURES.items():
-            assert kind.is_read_by(name) == (kind.modality in architecture.modalities)
+        for name in tiny.ARCHITECTURES:
+            assert kind.is_read_by(name) == (kind.modality in modalities(name))
 
 
 def test_a_model_that_cannot_see_the_cause_is_not_run():
@@ -90,7 +90,13 @@ def test_randomising_changes_a_copy_from_the_head_down(architecture):
 def test_the_stages_score_methods_against_the_cause(stages, trained):
     run, methods = stages("planted_word", trained), ["feature_ablation", "raw_attention"]
     run.run(methods=methods)
-    assert run.run(methods=[*methods, "random"]) == {"attribution": 2, "curves": 2, "randomised": 2}
+    assert run.run(methods=[*methods, "random"]) == {
+        "attribution": 2,
+        "curves": 2,
+        "checks": 2,
+        "sampling noise": 2,
+        "randomised": 2,
+    }
     pages = run.pages()
     for page in pages:
         (group,) = page.extras["cause"]["groups"]

@@ -3,7 +3,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from workflow_run import Run
 
-from docxeval.engine.game import Game
+from docxeval.engine.network_game import NetworkGame
 from docxeval.stages import devices
 
 
@@ -39,11 +39,11 @@ def empty(tmp_path):
 @pytest.fixture
 def inputs_run(monkeypatch):
     """The size of every batch that goes through a model being explained, on whichever copy of a game."""
-    sizes, odds = [], Game.odds
+    sizes, odds = [], NetworkGame.odds
 
     def counted(self, parts, *rest):
         sizes.append(len(parts["text"]))
         return odds(self, parts, *rest)
 
-    monkeypatch.setattr(Game, "odds", counted)
+    monkeypatch.setattr(NetworkGame, "odds", counted)
     return sizes

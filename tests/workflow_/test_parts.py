@@ -8,7 +8,7 @@ import pytest
 import torch
 from workflow_run import DATASET, DOCUMENTS, MODEL, SCORES, assert_same, plan
 
-from docxeval.engine.game import Game
+from docxeval.engine.network_game import NetworkGame
 from docxeval.errors import InputError
 from docxeval.files import FORMAT
 from docxeval.records import read_records, write_records
@@ -130,14 +130,14 @@ def test_a_full_disk_loses_one_document(run, finished, monkeypatch):
 def test_batches_shrink_until_they_fit(run, finished, monkeypatch, caplog):
     for path in run.parts():
         path.unlink()
-    odds = Game.odds
+    odds = NetworkGame.odds
 
     def cramped(self, parts, *rest):
         if len(parts["text"]) > 10:
             raise torch.OutOfMemoryError
         return odds(self, parts, *rest)
 
-    monkeypatch.setattr(Game, "odds", cramped)
+    monkeypatch.setattr(NetworkGame, "odds", cramped)
     run_jobs()
     assert "out of memory" in caplog.text
     np.testing.assert_allclose(run.scores().value, finished.scores().value, atol=1e-4)

@@ -11,7 +11,6 @@ from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from docxeval import __version__
-from docxeval.api.choices import Choice
 from docxeval.api.explanation import FILES, HTML, Explanation, scan_of, write
 from docxeval.api.model import Model
 from docxeval.api.page_explainer import PageExplainer
@@ -21,6 +20,7 @@ from docxeval.errors import InputError
 from docxeval.page import ExplainedPage, Verdict
 from docxeval.reporting import names
 from docxeval.reporting.standalone import Shown
+from docxeval.targets.spec import Request
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +31,13 @@ class Job:
 
     explainer: PageExplainer
     sources: Sources
-    choice: Choice
+    request: Request
     progress: bool = False
     counts: Counter[str] = field(default_factory=Counter, init=False)
     verdicts: dict[str, Counter[Verdict]] = field(default_factory=dict, init=False)  # by method
+
+    def __post_init__(self) -> None:
+        self.sources.reads_words = self.explainer.network.reads_words
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -42,7 +45,7 @@ class Job:
 
     def pages(self, store: Unfinished | None = None) -> Iterator[Shown]:
         """Each page and its scan. With a `store`, a page found there is not explained again, and a new one is added."""
-        absent = list(self.choice.words)
+        absent = list(self.request.words)
         with tqdm(self.sources, total=self.sources.count(), unit="page", disable=not self.progress) as bar:
             for origin, document in bar:
                 if store and (shown := store.resume(origin, document)):
@@ -60,9 +63,9 @@ class Job:
                 found = {*explained, *(page.words[word] for word in explained)}
                 absent = [word for word in absent if word not in found]
                 yield shown
-        asked_answer = self.choice.label is not None and self.explainer.model["task"] == "qa"
-        if not self.counts["targets"] and (self.choice.words or asked_answer):
-            raise InputError(f"No page has the words {list(self.choice.words) or self.choice.label!r}.")
+        asked_answer = self.request.label is not None and self.explainer.model["task"] == "qa"
+        if not self.counts["targets"] and (self.request.words or asked_answer):
+            raise InputError(f"No page has the words {list(self.request.words) or self.request.label!r}.")
         if absent:
             log.warning("docxeval: No page has the words %s, so they are not explained.", absent)
 
@@ -151,10 +154,10 @@ def explain(
     `label` asks about another label than the predicted one. A `method` is a name or a function from a game to an
     attribution. Several methods give a map each, and `options` go to them.
     """
-    sources, choice = Sources(file, words, boxes, lang, pages), Choice(question, label, many(field), many(word))
+    sources, request = Sources(file, words, boxes, lang, pages), Request(question, label, many(field), many(word))
     explainer = PageExplainer.open(
-        model, choice, many(method), options or {}, many(also), log_odds, seed, tokenizer, box_level, device
+        model, request, many(method), options or {}, many(also), log_odds, seed, tokenizer, box_level, device
     )
-    job = Job(explainer, sources, choice, progress)
+    job = Job(explainer, sources, request, progress)
     done = list(job.pages())
     return Explanation(explainer.model, job.settings, [page for page, _ in done], sources.errors, [s for _, s in done])

@@ -1,48 +1,68 @@
-"""Open the user's model, and check that the engine computes what transformers does."""
+"""Open the user's model, and record what identifies it."""
 
 import hashlib
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
-import numpy as np
 import torch
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel
 
+from docxeval.backends.function import Predict
 from docxeval.config import BoxLevel, check_names
-from docxeval.engine.explainer import intact_logits
-from docxeval.engine.features import Features
+from docxeval.engine.explainer import Runner
+from docxeval.engine.function_game import FunctionModel
 from docxeval.engine.network import Network
 from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint
-from docxeval.models.windows import Window
+from docxeval.plugins import fingerprint, function_name, load_function
 
-Model: TypeAlias = str | Path | PreTrainedModel
-TOLERANCE = 2e-3  # of the largest logit; on a GPU, transformers convolves image patches in TF32
+Model: TypeAlias = str | Path | PreTrainedModel | Predict
 
 
 def open_model(
-    model: Model, tokenizer: PreTrainedTokenizerBase | None, box_level: str | None, device: str | None
-) -> tuple[Network, dict[str, Any]]:
+    model: Model, tokenizer: Any, box_level: str | None, device: str | None
+) -> tuple[Runner, dict[str, Any]]:
     """The model ready to run, and what identifies it."""
     if isinstance(model, PreTrainedModel):
         checkpoint, name = Checkpoint.copy_of(model, tokenizer), model.name_or_path or type(model).__name__
-    elif isinstance(model, str | Path) and tokenizer is None:
-        checkpoint, name = Checkpoint.load(model), str(model)
+    elif tokenizer is not None or not (isinstance(model, str | Path) or callable(model)):
+        raise InputError(
+            "Give a model's folder or Hub name alone, a transformers model with its tokenizer, or a function alone."
+        )
+    elif callable(model) or ".py:" in str(model):
+        if box_level or device:
+            raise InputError("A function chooses its own device and boxes, so leave out `device` and `box_level`.")
+        return _open_function(model)
+    elif str(model).endswith(".py"):
+        raise InputError(f"Name the function too, as in {model}:predict.")
     else:
-        raise InputError("Give a model's folder or Hub name alone, or a transformers model with its tokenizer.")
+        checkpoint, name = Checkpoint.load(model), str(model)
     if box_level is not None:
         check_names("box level", [box_level], get_args(BoxLevel))
-        conventions = checkpoint.conventions.model_copy(update={"box_level": box_level})
-        checkpoint = Checkpoint(checkpoint.model, checkpoint.tokenizer, checkpoint.task.name, conventions)
+        checkpoint = checkpoint.replace(box_level=box_level)
     facts = {
         "name": name,
         "sha256": weights_hash(checkpoint.model),
         "architecture": checkpoint.model.config.model_type,
         "task": checkpoint.task.name,
-        "window": checkpoint.windower.size,
+        "window": checkpoint.windower and checkpoint.windower.size,
         "box_level": checkpoint.conventions.box_level,
     }
-    return Network(checkpoint, _usable(device)), facts
+    network = Network(checkpoint, _usable(device))
+    return network, facts | network.how_run
+
+
+def _open_function(model: str | Path | Predict) -> tuple[Runner, dict[str, Any]]:
+    """Only a function in a file has a fingerprint, which is that of the file's code."""
+    if callable(model):
+        function, code = FunctionModel(model, name := function_name(model)), ""
+    else:
+        function, code = (
+            FunctionModel(load_function(name := str(model)), name),
+            fingerprint(Path(name.rpartition(":")[0])),
+        )
+    facts = {"name": name, "sha256": code, "architecture": "function", "task": "cls", "window": None, "box_level": None}
+    return function, facts | function.how_run
 
 
 def _usable(device: str | None) -> str | None:
@@ -60,15 +80,3 @@ def weights_hash(model: PreTrainedModel) -> str:
         total.update(name.encode())
         total.update(weight.cpu().contiguous().numpy().data)
     return total.hexdigest()
-
-
-def checked_features(network: Network, window: Window, expected: np.ndarray) -> Features:
-    """A window's features, once the engine has reproduced the logits of a plain transformers call from them."""
-    features = Features(network, window)
-    gap = np.abs(intact_logits(features) - expected).max()
-    if not gap <= TOLERANCE * max(np.abs(expected).max(), 1):
-        raise InputError(
-            f"On {window.document.id} the logits differ from a plain transformers call by {gap:.3g}, so the "
-            "explanation would be of another model. Remove any hooks, merge any adapters, and check for NaN weights."
-        )
-    return features

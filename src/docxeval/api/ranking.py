@@ -15,20 +15,21 @@ from transformers import PreTrainedTokenizerBase
 from docxeval import config
 from docxeval.analysis import rank_methods
 from docxeval.analysis.ranks import OVERALL
-from docxeval.api.choices import Choice, Reading
 from docxeval.api.metrics import Metrics, open_metrics
 from docxeval.api.model import Model, open_model
 from docxeval.api.output import json_parts, write_together
 from docxeval.api.sources import Boxes, Files, Methods, Pages, Sources, Words, many
 from docxeval.api.supplied import Attributions, Supplied, common_unit, open_supplied
 from docxeval.catalog import CONTROL
-from docxeval.engine.explainer import Explainer, sample_targets
-from docxeval.errors import InputError
+from docxeval.engine.capabilities import REASONS
+from docxeval.engine.explainer import Explainer
+from docxeval.errors import InputError, skipping
 from docxeval.evaluation import Recorder
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.plugins import MethodSpec, resolve_method
+from docxeval.plugins import MethodSpec, resolve_methods
 from docxeval.scores import score_table
-from docxeval.seeds import generator
+from docxeval.targets.reading import Reading
+from docxeval.targets.spec import Request
 
 FILE = "evaluation.json"
 METHODS = (
@@ -69,7 +70,8 @@ class Evaluation:
         pages = self.scores["document"].nunique()
         doubt = f" With fewer than {FEW_PAGES}, take the order as a hint." if pages < FEW_PAGES else ""
         table = self.ranking.to_string(float_format="{:.3g}".format, na_rep="-", index_names=False)
-        return f"{table}\n\nRank 1 is best. Pages scored: {pages}.{doubt}"
+        remarks = [f"Rank 1 is best. Pages scored: {pages}.{doubt}", *skipping(self.settings.get("skipped", {}))]
+        return "\n".join([table, "", *remarks])
 
     def _repr_html_(self) -> str:
         return str(self.ranking.to_html())
@@ -115,7 +117,7 @@ def evaluate(
     supplied = open_supplied(attributions)
     log_odds = common_unit(supplied.values(), log_odds)
     names = [*(many(methods) or (() if supplied else METHODS)), CONTROL]
-    specs = {name: resolve_method(name, values.method_settings) for name in names}
+    specs = resolve_methods(names, values.method_settings)
     chosen = open_metrics(many(metrics) or METRICS, values.metric_files)
     if taken := sorted(specs.keys() & supplied.keys()):
         raise InputError(f"{taken[0]} names both a method and supplied attributions. Rename the attributions.")
@@ -126,7 +128,10 @@ def evaluate(
 
     sources = Sources(files, words, boxes, lang, pages)
     network, facts = open_model(model, tokenizer, box_level, device)
-    Choice(question).check(network.checkpoint.task)
+    sources.reads_words = network.reads_words
+    Request(question).check(network.task)
+    skipped = {name: REASONS[need] for name in chosen for need in chosen[name].needs if not network.offers(need)}
+    chosen = {name: metric for name, metric in chosen.items() if name not in skipped}
     for each in supplied.values():
         each.check(facts)
     # Projecting on noise is costly, and serves infid and users' own metrics alone.
@@ -138,7 +143,7 @@ def evaluate(
     documents: dict[str, dict[str, Any]] = {}
     for origin, document in tqdm(sources, total=sources.count(), unit="page", disable=not progress):
         try:
-            reading = Reading(network, document, question)
+            reading = network.read(document, question)
         except InputError as error:
             sources.refuse(origin["file"], origin["page"], error)
             continue
@@ -148,7 +153,12 @@ def evaluate(
         targets: list[dict[str, Any]] = []
         documents[name] = origin | {"document": name, "targets": targets}
         for recorder in _recorders(explainer, reading, origin, supplied, specs, log_odds):
+            specs = recorder.runnable(specs)
+            skipped |= recorder.skipped
+            if not chosen or (skipped.keys() & set(recorded) and list(specs) == [CONTROL]):
+                raise InputError(" ".join([*skipping(skipped), "Nothing is left to score."]))
             scores = {m: recorder.score(spec, chosen, values.probes, values.scoring) for m, spec in specs.items()}
+            skipped |= recorder.skipped
             table = score_table("", "", name, recorder.targets, scores)
             tables.append(table.set_column(4, "target", pa.array(table["target"].to_numpy() + len(targets))))
             targets += [{"label": target.label, "words": target.words} for target in recorder.targets]
@@ -157,13 +167,14 @@ def evaluate(
         raise InputError("The model predicts nothing on these pages, so there is nothing to score.")
 
     frame = pa.concat_tables(tables).drop_columns(["dataset", "model", "correct"]).to_pandas()
+    frame = frame[~frame["metric"].isin(skipped)].reset_index(drop=True)
     spent = pd.DataFrame(costs, columns=["document", "method", "passes"])
     passes = spent.groupby("method")["passes"].sum(min_count=1) / spent["document"].nunique()
     used = values.model_dump(include={"preset", "seed", "max_targets", "probes", "scoring"})
-    used |= {"methods": recorded, "question": question, "log_odds": log_odds, "lang": lang}
-    infos = {name: metric.info for name, metric in chosen.items()}
+    used |= {"methods": recorded, "question": question, "log_odds": log_odds, "lang": lang, "skipped": skipped}
+    infos = {name: metric.info for name, metric in chosen.items() if name not in skipped}
     frame.attrs["metrics"] = {name: asdict(info) for name, info in infos.items() if name not in INFO}
-    return Evaluation(frame, passes, infos, facts, used, list(documents.values()), sources.errors)
+    return Evaluation(frame, passes, infos, facts | network.how_run, used, list(documents.values()), sources.errors)
 
 
 def _recorders(
@@ -180,11 +191,9 @@ def _recorders(
         raise InputError(
             f"{' and '.join(each.name for each in supplied.values())} differ in their targets on {reading.document.id}."
         )
-    placed = next(iter(supplied.values())).decisions(reading, origin) if supplied else reading.choose(Choice())
-    rng = generator(explainer.seed, reading.document.fingerprint, "targets")
-    for features, decisions in reading.by_window(placed):
-        play = partial(explainer.play, features, sample_targets(decisions, explainer.max_targets, rng), log_odds)
-        recorder = Recorder(play, (explainer.noise_draws, explainer.noise_deviation))
+    placed = next(iter(supplied.values())).placed(reading, origin) if supplied else reading.choose(Request())
+    for game in explainer.games(reading, placed, log_odds):
+        recorder = Recorder.of(game, (explainer.noise_draws, explainer.noise_deviation))
         for name, each in supplied.items():
             recorder.record(recorder.key(specs[name]), partial(each.entry, stored[name]))
         yield recorder

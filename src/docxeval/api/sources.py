@@ -42,6 +42,7 @@ class Sources:
 
     def __init__(self, files: Files, words: Words, boxes: Boxes, lang: str, pages: Pages) -> None:
         self.lang, self.pages, self.words = lang, many(pages) or None, None
+        self.reads_words = True  # an image model needs no OCR
         self.errors: list[dict[str, Any]] = []
         self.items: list[Path | Document] = []
         if isinstance(words, str | Path) and boxes is None:
@@ -93,7 +94,8 @@ class Sources:
 
     def _read(self, path: Path) -> Iterator[tuple[dict[str, Any], Document]]:
         about: dict[str, Any] = {}
-        for document in read_pages(path, self.words, self.lang, self.pages, refused=partial(self.refuse, path)):
+        lang = self.lang if self.reads_words else None
+        for document in read_pages(path, self.words, lang, self.pages, refused=partial(self.refuse, path)):
             about = about or self._about(path)  # only once reading has not refused the file
             yield {"file": str(path), "page": document.page, **about}, document
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from docxeval.api.choices import Placed, Reading, field_name
 from docxeval.api.explanation import Explanation
 from docxeval.api.sources import File, many
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
-from docxeval.models.tasks import Decision
 from docxeval.page import ExplainedPage, Groups
 from docxeval.records import Entry
+from docxeval.targets.reading import Reading
+from docxeval.targets.spec import Placed, TargetSpec
 
 log = logging.getLogger(__name__)
 
@@ -78,34 +78,32 @@ class Supplied:
             for k, target in enumerate(window.targets)
         }
 
-    def decisions(self, reading: Reading, origin: dict[str, Any]) -> list[Placed]:
+    def placed(self, reading: Reading, origin: dict[str, Any]) -> list[Placed]:
         """The model's targets that the stored ones name."""
-        task, placed = reading.task, []
-        worded = {"cls": [], "ser": [*task.labels, *map(field_name, task.labels)], "qa": ["answer"]}[task.name]
-        wordless = {"cls": task.labels, "ser": [], "qa": ["no answer"]}[task.name]
+        placed = []
         for label, *words in self.targets(reading, origin):
-            found = reading.decide(label, words) if label in (worded if words else wordless) else []
-            if [decision.words for _, decision in found] != [words]:
+            found = reading.find(label, words)
+            if [target.words for _, target in found] != [words]:
                 raise InputError(f"{self.name}: the model has no target {label} {words} on {reading.document.id}.")
             placed += found
         return placed
 
     def entry(self, targets: Maps, game: Game) -> Entry:
         """What a recorder keeps of an attribution."""
-        sums = np.array([self._sums(*targets[each.label, *each.words], each, game) for each in game.decisions])
+        sums = np.array([self._sums(*targets[each.label, *each.words], each, game) for each in game.targets])
         projections = torch.as_tensor(game.pool.groups(torch.from_numpy(sums)).projections).numpy()
         return {"sums": sums, "projections": projections, "passes": np.array(np.nan)}
 
-    def _sums(self, given: Groups, scores: np.ndarray, decision: Decision, game: Game) -> np.ndarray:
+    def _sums(self, given: Groups, scores: np.ndarray, target: TargetSpec, game: Game) -> np.ndarray:
         """The stored scores, on the game's groups."""
-        window, groups = game.features.window, game.groups
-        where = f"{self.name}, target {decision.label} {decision.words} of {window.document.id}"
-        count = len(window.document.words)
+        groups = game.groups
+        where = f"{self.name}, target {target.label} {target.words} of {game.document.id}"
+        count = len(game.document.words)
         for kind in set(given.kinds) & set(groups.kinds):
             theirs, ours = given[given.of(kind)], groups[groups.of(kind)]
             if (found := theirs.regions.sum()) != (needed := ours.regions.sum()):
                 raise InputError(f"{where}: there are {found} {kind} scores, and {needed} are needed.")
-            found, needed = (theirs.word >= count).sum(), len(window.words) - count
+            found, needed = (theirs.word >= count).sum(), len(game.words) - count
             if found not in (0, needed, (ours.word >= count).sum()):
                 raise InputError(f"{where}: the question has {found} {kind} scores, and {needed} are needed.")
         stored = dict(zip(_names(given), scores, strict=True))

@@ -39,7 +39,7 @@ def find_files(paths: Iterable[Path | str]) -> list[Path]:
 def read_pages(
     path: Path | str,
     words: Path | str | None = None,
-    lang: str = "eng",
+    lang: str | None = "eng",
     pages: Collection[int] | None = None,
     *,
     refused: Callable[[int, InputError], None] | None = None,
@@ -47,7 +47,7 @@ def read_pages(
     """Each page of a PDF or image, or those numbered in `pages` (from 1), read only when it is asked for.
 
     A page that cannot be read raises its error. Given `refused`, that is called with the page's number and the error
-    instead, and the later pages follow. A fault of the whole file is always raised.
+    instead, and the later pages follow. A fault of the whole file is always raised. With no `lang`, no words are read.
     """
     path = Path(path)
     with closing(open_file(path)) as file:
@@ -62,6 +62,8 @@ def read_pages(
             with _naming(path, number):
                 if given is not None:
                     image, pixels = file.frame(number - 1)
+                elif lang is None:
+                    (image, _), texts, boxes, lines = file.frame(number - 1), [], [], []
                 elif isinstance(file, PdfFile):
                     image, layer = file.read(number - 1, lang)
                     texts, boxes, lines, hidden = layer.words, layer.boxes, layer.lines, layer.hidden_words

@@ -3,12 +3,15 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from docxeval.engine.features import Features
+from docxeval.engine.capabilities import Lacking
+from docxeval.features.base import Features
+from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.seeds import Seed, generator
 
 
@@ -30,9 +33,36 @@ class Attribution:
 
 
 class Pool:
-    """Reduces scores on values, atoms, tokens or groups. It owns the noise of `infid`, which needs the raw scores."""
+    """Reduces scores on atoms or groups. A game of masks alone has no noise to project them on."""
 
-    def __init__(self, features: Features, seed: Seed = (0, ""), draws: int = 0, deviation: float = 1.0) -> None:
+    values: Any = Lacking("gradients")
+    noise: Any = Lacking("gradients")
+    tokens: Any = Lacking("attention")
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+
+    @cached_property
+    def _atom_noise(self) -> Tensor:
+        """(draws, A)."""
+        return torch.zeros(0, len(self.features.group_of_atom), dtype=torch.float64)
+
+    def atoms(self, scores: Tensor) -> Attribution:
+        """From (K, A) totals, each spread evenly over its atom."""
+        return Attribution(self.features.group_sums(scores), (scores / self.features.atom_width) @ self._atom_noise.T)
+
+    def groups(self, sums: Tensor) -> Attribution:
+        """From (K, N) totals, each spread evenly over its group."""
+        sizes = self.features.group_sums(self.features.atom_width.double())
+        return Attribution(sums, (sums / sizes) @ self.features.group_sums(self._atom_noise).T)
+
+
+class ValuePool(Pool):
+    """Also reduces scores on raw values and on tokens. It owns the noise of `infid`, which needs the raw scores."""
+
+    features: EmbeddedFeatures
+
+    def __init__(self, features: EmbeddedFeatures, seed: Seed = (0, ""), draws: int = 0, deviation: float = 1) -> None:
         self.features, self.seed, self.draws, self.deviation = features, seed, draws, deviation
 
     @cached_property
@@ -46,7 +76,7 @@ class Pool:
 
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
             list(threads.map(draw, range(self.draws)))
-        return noise.to(self.features.x.device)
+        return noise.to(self.features.device)
 
     @cached_property
     def _atom_noise(self) -> Tensor:
@@ -57,23 +87,6 @@ class Pool:
         sums = self.features.group_sums(self.features.atom_sums(scores))
         return Attribution(sums, (scores.float() @ self.noise.T).cpu().double())
 
-    def atoms(self, scores: Tensor) -> Attribution:
-        """From (K, A) totals, each spread evenly over its atom."""
-        return Attribution(self.features.group_sums(scores), (scores / self.features.atom_width) @ self._atom_noise.T)
-
-    def groups(self, sums: Tensor) -> Attribution:
-        """From (K, N) totals, each spread evenly over its group."""
-        sizes = self.features.group_sums(self.features.atom_width.double())
-        return Attribution(sums, (sums / sizes) @ self.features.group_sums(self._atom_noise).T)
-
     def tokens(self, scores: Tensor) -> Attribution:
         """From (K, sequence) scores of the tokens that attention sees. Those of special tokens are dropped."""
-        features = self.features
-        atoms = scores.new_zeros(len(scores), len(features.group_of_atom))
-        parts = features.by_modality(atoms)
-        for modality in features.network.architecture.attended:
-            parts[modality][:] = scores[:, features.free.cpu()]
-        if "image" in parts:  # patches follow the text and a special token of their own; each has four cells
-            group = features.by_modality(features.group_of_atom)["image"]
-            parts["image"][:] = scores[:, len(features.window.ids) + 1 + group - group.min()] / 4
-        return self.atoms(atoms)
+        return self.atoms(self.features.atoms_of_tokens(scores))

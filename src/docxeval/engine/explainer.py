@@ -1,49 +1,31 @@
-"""From a document to the game that the benchmark plays on it."""
+"""From a document to the games that are played on it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from docxeval.documents.document import Document
-from docxeval.engine.attribution import Pool
-from docxeval.engine.features import Features
+from docxeval.engine.attribution import ValuePool
+from docxeval.engine.function_game import FunctionGame, FunctionModel
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network
-from docxeval.engine.rules import Plain
-from docxeval.models.tasks import Decision
-from docxeval.seeds import generator
+from docxeval.engine.network_game import NetworkGame
+from docxeval.features.base import Features
+from docxeval.features.embedded import EmbeddedFeatures
+from docxeval.features.parts import PageParts
+from docxeval.seeds import Seed, generator
+from docxeval.targets.reading import Reading
+from docxeval.targets.spec import Placed, TargetSpec, sample_targets
 
-
-@torch.no_grad()
-def logits(features: Features, parts: dict[str, Tensor], bias: Tensor | None, precision: str) -> np.ndarray:
-    """The logits of a batch of inputs, shaped for the task: (batch, 1 or tokens, classes)."""
-    network = features.network
-    count = 1 if network.checkpoint.task.name == "cls" else len(features.window.ids)
-    rows = torch.arange(count, device=network.device).expand(len(parts["text"]), -1)
-    return network.encoder(precision)(features.enter(parts), bias, rows, Plain()).cpu().numpy()
-
-
-def intact_logits(features: Features) -> np.ndarray:
-    bias = features.network.architecture.bias(features.boxes)
-    return logits(features, features.split(features.x[None]), bias, "float32")[0]
-
-
-def sample_targets(decisions: list[Decision], count: int | None, rng: np.random.Generator) -> list[Decision]:
-    """At most `count` targets, each weighted by how many it stands for."""
-    if count is None or count >= len(decisions):
-        return decisions
-    chosen = sorted(rng.permutation(len(decisions))[:count])
-    return [replace(decisions[i], weight=len(decisions) / count) for i in chosen]
+Runner = Network | FunctionModel
 
 
 @dataclass
 class Explainer:
     """Makes games for one model."""
 
-    network: Network
+    network: Runner
     seed: int = 0
     max_targets: int | None = None
     noise_draws: int = 0  # for `infid`
@@ -54,24 +36,37 @@ class Explainer:
 
     def references(self, count: int) -> list[dict[str, Tensor]]:
         """The values of training documents' first windows, by modality."""
+        assert isinstance(self.network, Network), "only its games ask for references"
         for i in range(len(self._references), min(count, len(self.train))):
-            features = Features(self.network, self.network.checkpoint.windows(self.train[i])[0])
+            features = EmbeddedFeatures(self.network.inlets, self.network.checkpoint.windows(self.train[i])[0])
             self._references.append(features.split(features.x))
         return self._references[:count]
 
-    def play(self, features: Features, decisions: list[Decision], log_odds: bool = False) -> Game:
-        document = features.window.document
-        seed = self.seed, document.fingerprint if self.by_content else document.id
-        pool = Pool(features, seed, self.noise_draws, self.noise_deviation)
-        return Game(features, decisions, seed, log_odds=log_odds, pool=pool, references=self.references)
+    def _seed(self, document: Document) -> Seed:
+        return self.seed, document.fingerprint if self.by_content else document.id
+
+    def play(self, features: Features, targets: list[TargetSpec], log_odds: bool = False) -> Game:
+        seed = self._seed(features.document)
+        if isinstance(self.network, FunctionModel):
+            assert isinstance(features, PageParts)
+            return FunctionGame(self.network, features, targets, seed, log_odds)
+        assert isinstance(features, EmbeddedFeatures)
+        pool = ValuePool(features, seed, self.noise_draws, self.noise_deviation)
+        return NetworkGame(
+            self.network, features, targets, seed, log_odds=log_odds, pool=pool, references=self.references
+        )
+
+    def games(self, reading: Reading, placed: list[Placed], log_odds: bool = False) -> Iterator[Game]:
+        """One for each window that has targets and something to remove, with at most `max_targets` of them."""
+        rng = generator(*self._seed(reading.document), "targets")
+        for number, window in enumerate(reading.windows):
+            if targets := [target for own, target in placed if own == number]:
+                features = self.network.features(window)
+                if len(features.groups):
+                    yield self.play(features, sample_targets(targets, self.max_targets, rng), log_odds)
 
     def game(self, document: Document) -> Game | None:
-        """The benchmark's window and targets; None where there is nothing to explain or to remove."""
-        checkpoint = self.network.checkpoint
-        windows = checkpoint.windows(document)[: None if checkpoint.task.name == "qa" else 1]
-        features = {id(window): Features(self.network, window) for window in windows}
-        window, decisions = checkpoint.task.decisions(windows, [intact_logits(each) for each in features.values()])
-        if not decisions or not len(features[id(window)].groups):
-            return None
-        rng = generator(self.seed, document.id, "targets")
-        return self.play(features[id(window)], sample_targets(decisions, self.max_targets, rng))
+        """The paper's window and targets; None where there is nothing to explain or to remove."""
+        task = self.network.task
+        reading = self.network.read(document, windows=None if task and task.name == "qa" else 1)
+        return next(self.games(reading, reading.as_in_paper()), None)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from docxeval.backends.rules import Rescale, Rule
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.game import Game
 from docxeval.engine.network import report_overflow
-from docxeval.engine.rules import Plain, Rescale
+from docxeval.engine.network_game import NetworkGame
 
 # The gradient that a backward pass starts with. float16 spans 6e-5 to 65,504, so too small a scale rounds gradients
 # away and too large a one overflows. Gradients that overflow at the first scale are large enough for the second.
@@ -20,7 +20,7 @@ Combine = Callable[[Tensor], Tensor]
 
 
 def backpropagate(
-    game: Game, points: Tensor, combine: Combine, *, rule: Plain | None = None, references: Tensor | None = None
+    game: NetworkGame, points: Tensor, combine: Combine, *, rule: Rule | None = None, references: Tensor | None = None
 ) -> Attribution:
     """Pool `combine(gradients)` for every target, at one batch of (P, V) points.
 
@@ -47,7 +47,7 @@ def backpropagate(
     return Attribution(sums, projections)
 
 
-def _share_out(game: Game, targets: Tensor, n_points: int) -> Tensor:
+def _share_out(game: NetworkGame, targets: Tensor, n_points: int) -> Tensor:
     """The (copies, P, rounds) target that each copy of each point serves in each backward pass.
 
     Few points leave a GPU idle, so copies of them share out the targets. The last target fills up the last round.
@@ -58,7 +58,7 @@ def _share_out(game: Game, targets: Tensor, n_points: int) -> Tensor:
 
 
 def _forward(
-    game: Game, points: Tensor, which: Tensor, precision: str, rule: Plain | None, references: Tensor | None
+    game: NetworkGame, points: Tensor, which: Tensor, precision: str, rule: Rule | None, references: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """The graph from (copies, P, V) inputs to their targets' (copies, P, rounds, W) log-odds."""
     if references is not None:
@@ -76,14 +76,16 @@ def _forward(
         return inputs, odds(inputs)
 
 
-def _seeds(game: Game, odds: Tensor, which: Tensor, loss_scale: float) -> tuple[Tensor, Tensor]:
+def _seeds(game: NetworkGame, odds: Tensor, which: Tensor, loss_scale: float) -> tuple[Tensor, Tensor]:
     """The slopes of f by the log-odds, each target's largest made `loss_scale`; and the (targets, 1) factors back."""
-    slopes = game.targets.slope(odds, which)
+    slopes = game.readout.slope(odds, which)
     scales = slopes.amax((1, 3), keepdim=True).clamp_(min=1e-300) / loss_scale  # (copies, 1, rounds, 1)
     return slopes / scales, scales[:, 0, :, 0].T.reshape(-1, 1).cpu()
 
 
-def _backward(game: Game, inputs: Tensor, odds: Tensor, seeds: Tensor, combine: Combine) -> tuple[Tensor, Tensor]:
+def _backward(
+    game: NetworkGame, inputs: Tensor, odds: Tensor, seeds: Tensor, combine: Combine
+) -> tuple[Tensor, Tensor]:
     """One backward pass for each round. Returns the pooled (..., targets, N) sums and their projections."""
     copies, _, rounds, _ = seeds.shape
 

@@ -25,7 +25,7 @@ class Players:
         _, first, self.of_group = np.unique(names, return_index=True, return_inverse=True)
         self.word, self.unit, self.box = groups.word[first], groups.unit[first], groups.box[first]
         self.regions, self.asked = self.word == NO_WORD, self.word >= len(game.document.words)
-        self.own = np.array([self.covering(target.words) for target in game.decisions])  # (K, P)
+        self.own = np.array([self.covering(target.words) for target in game.targets])  # (K, P)
         self.context = ~self.own & ~self.asked
         # Words are ranked against words and regions against regions. A short page has fewer to spare.
         strata = [own for own in (~self.regions & ~self.asked, self.regions) if own.any()]

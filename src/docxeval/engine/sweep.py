@@ -8,10 +8,9 @@ import torch
 
 from docxeval.config import SweepSettings
 from docxeval.documents.document import Document
-from docxeval.engine.baselines import CANDIDATES, baseline
-from docxeval.engine.explainer import logits
-from docxeval.engine.features import Features
+from docxeval.engine.cost import Work
 from docxeval.engine.network import Network
+from docxeval.features.baselines import CANDIDATES, baseline
 from docxeval.models.tasks import score
 from docxeval.seeds import generator
 
@@ -20,13 +19,19 @@ def combinations(modalities: tuple[str, ...]) -> list[dict[str, str]]:
     return [dict(zip(modalities, names, strict=True)) for names in product(*(CANDIDATES[m] for m in modalities))]
 
 
+def cost(modalities: tuple[str, ...], settings: SweepSettings) -> Work:
+    """For one window."""
+    count = len(combinations(modalities))
+    return Work(fast=1 + count * len(settings.fractions) * settings.repeats, call=1 + count, features=1)
+
+
 def tally_document(network: Network, document: Document, settings: SweepSettings, seed: int) -> np.ndarray:
     """The task's tallies: for the intact page, then for each combination, fraction and repeat."""
     checkpoint = network.checkpoint
     windows, outputs = checkpoint.windows(document), []
     for number, window in enumerate(windows):
-        features = Features(network, window)
-        count, bias = len(features.groups), network.architecture.bias(features.boxes)
+        features = network.features(window)
+        count = len(features.groups)
         masks = [  # the same for every combination, so that they are compared in pairs
             generator(seed, document.id, "sweep", number, fraction, repeat).permutation(count)
             >= round(fraction * count)
@@ -34,11 +39,11 @@ def tally_document(network: Network, document: Document, settings: SweepSettings
             for repeat in range(settings.repeats)
         ]
         keep = torch.from_numpy(np.array(masks))[:, features.group_of_atom].to(network.device)
-        found = [logits(features, features.split(features.x[None]), bias, network.fast)]
-        for choices in combinations(network.architecture.modalities):
+        found = [network.logits(features, features.split(features.x[None]), network.fast)]
+        for choices in combinations(network.inlets.modalities):
             removed = baseline(features, choices, (seed, document.id))
             for batch in keep.split(max(1, network.batch_tokens // features.length)):
-                found.append(logits(features, features.mix(batch, features.x, removed), bias, network.fast))
+                found.append(network.logits(features, features.mix(batch, features.x, removed), network.fast))
         outputs.append(np.concatenate(found))
     task = checkpoint.task
     return np.array([task.tally(document, task.predict(windows, rows)) for rows in zip(*outputs, strict=True)])

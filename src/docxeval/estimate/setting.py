@@ -1,23 +1,25 @@
 """Hours, memory and disk for one dataset and model."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
-from docxeval.config import Settings, Task
+from docxeval.config import GALLERY, Settings, Task
 from docxeval.documents.planted import KINDS
+from docxeval.engine import sweep
+from docxeval.engine.cost import PASSES, Shape, Work, times
 from docxeval.engine.gradients import POOL_EVERY
-from docxeval.estimate import passes
+from docxeval.engine.variants import DEPTHS
 from docxeval.estimate.corpus import Corpus
-from docxeval.estimate.passes import Shape, Work
-from docxeval.estimate.replica import SPECIAL_TOKENS, has_bpe
+from docxeval.estimate.replica import SPECIAL_TOKENS, has_bpe, modalities
 from docxeval.estimate.speed import Speed
-from docxeval.findings.truth import DEPTHS
-from docxeval.models.architectures import ARCHITECTURES
+from docxeval.findings import COSTS, check
+from docxeval.models.windows import window_starts
+from docxeval.probes.cost import attribute_work, evaluate_work
+from docxeval.stages import timings
 from docxeval.stages.plan import Plan
 
 GB = 1e9
@@ -57,24 +59,17 @@ class Pages:
     def task(self) -> Task:
         return self.settings.dataset_settings[self.dataset].task
 
-    @property
-    def modalities(self) -> tuple[str, ...]:
-        return ARCHITECTURES[self.settings.model_settings[self.model].architecture].modalities
-
     def windows(self, words: int) -> list[Shape]:
-        """Those that the model reads of a page, as `Windower` cuts them."""
-        settings, asked = self.settings, self.corpus.question_words
-        rate = self.corpus.tokens_per_word[has_bpe(settings.model_settings[self.model])]
+        """Those that the model reads of a page whose words all have the typical number of tokens."""
+        settings, model, asked = self.settings, self.settings.model_settings[self.model], self.corpus.question_words
+        rate = self.corpus.tokens_per_word[has_bpe(model)]
         room = max(settings.window - SPECIAL_TOKENS - round(asked * rate), settings.window // 4)
-        total, overlap = max(round(words * rate), 1), min(settings.window // 4, room // 2)
-        shapes = []
-        for begin in range(0, 1 if self.task == "cls" else max(total - overlap, 1), room - overlap):
-            tokens = min(room, total - begin)
-            on_page = math.ceil(tokens / rate)
+        word, shapes = np.arange(max(round(words * rate), 1)) // rate, []
+        for begin in list(window_starts(word, room, settings.window))[: 1 if self.task == "cls" else None]:
+            tokens, on_page = len(word[begin : begin + room]), len(set(word[begin : begin + room]))
             targets = min({"cls": 1, "ser": on_page, "qa": 2}[self.task], settings.max_targets or on_page + 2)
-            shapes.append(
-                Shape(self.modalities, tokens + round(asked * rate), on_page + asked, targets, settings.image_size)
-            )
+            sizes = tokens + round(asked * rate), on_page + asked, targets, settings.image_size
+            shapes.append(Shape(modalities(model.architecture), *sizes))
         return shapes
 
     @property
@@ -104,8 +99,7 @@ class SettingCosts:
         more = 1 + 5 / 6 * rows / length / below
         plain = ("curve",) * (self.pages.task != "qa")
         return sum(
-            count * each[kind] * (more if kind in passes.PASSES and kind not in plain else 1)
-            for kind, count in work.items()
+            count * each[kind] * (more if kind in PASSES and kind not in plain else 1) for kind, count in work.items()
         )
 
     def _mean(self, shapes: Sequence[Shape], work: Callable[[Shape], Work]) -> float:
@@ -134,9 +128,9 @@ class SettingCosts:
         return self._job(1, epochs * epoch + test * each["score"], memory, speed.weights)
 
     def sweep(self) -> Cost:
-        sweep = self.plan.settings.sweep
-        windows = min(sweep.documents[self.pages.task], self.pages.corpus.documents[2]) * self._windows_per_page()
-        seconds = windows * self._mean(self.pages.read, lambda shape: passes.sweep_work(shape.modalities, sweep))
+        options = self.plan.settings.sweep
+        windows = min(options.documents[self.pages.task], self.pages.corpus.documents[2]) * self._windows_per_page()
+        seconds = windows * self._mean(self.pages.read, lambda shape: sweep.cost(shape.modalities, options))
         return self._job(1, seconds, 2 * self.speed.weights, self.speed.weights)
 
     def _explaining(self, jobs: int, pages: int, work: Callable[[Shape], Work], values: Callable[[Shape], int]) -> Cost:
@@ -159,8 +153,8 @@ class SettingCosts:
         models = 1 + len(DEPTHS) * (settings.dataset_settings[self.pages.dataset].format in KINDS)
 
         def work(shape: Shape) -> Work:
-            found = passes.finding_work(shape, settings.chosen_findings)
-            return passes.times(models, passes.attribute_work(shape, methods)) + found + Counter(noise=draws)
+            found = (COSTS[name](shape, **options) for name, options in settings.chosen_findings.items())
+            return sum(found, times(models, attribute_work(shape, methods)) + Work(noise=draws))
 
         return self._shards(work, lambda shape: len(methods) * shape.targets * (shape.groups + draws))
 
@@ -175,11 +169,13 @@ class SettingCosts:
                 shape.targets * (len(methods) * own + shared) + (3 * probes.subsets + probes.chunks) * shape.groups // 8
             )
 
-        return self._shards(lambda shape: passes.evaluate_work(shape, methods, settings.metrics, probes), values)
+        shown = min(GALLERY, settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
+        checks = Cost(shown * self._mean(self.pages.explained, lambda shape: check.cost(shape, len(methods))))
+        return checks + self._shards(lambda shape: evaluate_work(shape, methods, settings.metrics, probes), values)
 
     def timings(self) -> Cost:
         shard = self.plan.timing(self.pages.dataset, self.pages.model)["shard"]
         probes, compared = self.plan.settings.probes, self.pages.task == "ser"
         return self._explaining(
-            1, shard.stop, lambda shape: passes.timings_work(shape, shard.methods, probes, compared), lambda shape: 0
+            1, shard.stop, lambda shape: timings.cost(shape, shard.methods, probes, compared), lambda shape: 0
         )

@@ -11,14 +11,13 @@ from functools import cache, partial
 import numpy as np
 import torch
 
+from docxeval.backends import compiling as compiler
 from docxeval.documents.document import Document
-from docxeval.engine import fusion
-from docxeval.engine.attribution import Pool
-from docxeval.engine.explainer import Explainer, logits
-from docxeval.engine.features import Features
-from docxeval.engine.game import Game
+from docxeval.engine.attribution import ValuePool
+from docxeval.engine.cost import TIMED_POINTS
+from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
-from docxeval.estimate.passes import TIMED_POINTS
+from docxeval.engine.network_game import NetworkGame
 from docxeval.estimate.replica import page
 from docxeval.methods import gradient, perturbation
 from docxeval.models.checkpoint import Checkpoint
@@ -45,11 +44,11 @@ def seconds(work: Callable[[], object], device: torch.device) -> float:
 @contextmanager
 def compiling(at_once: bool) -> Iterator[None]:
     """A job on a GPU compiles some steps once it has run for a while. A timing must not switch half-way."""
-    usual, fusion.WARM_UP = fusion.WARM_UP, 0 if at_once else sys.maxsize
+    usual, compiler.WARM_UP = compiler.WARM_UP, 0 if at_once else sys.maxsize
     try:
         yield
     finally:
-        fusion.WARM_UP = usual
+        compiler.WARM_UP = usual
 
 
 @cache
@@ -70,9 +69,9 @@ def _affordable(checkpoint: Checkpoint, length: int, wanted: int) -> int:
     return int(np.clip(CPU_FLOP // flop, 1, wanted))
 
 
-def _game(network: Network, document: Document) -> Game:
+def _game(network: Network, document: Document) -> NetworkGame:
     game = Explainer(network, max_targets=TARGETS, noise_draws=NOISE_DRAWS).game(document)
-    assert game is not None, "the made-up page has words"
+    assert isinstance(game, NetworkGame), "the made-up page has words"
     return game
 
 
@@ -81,7 +80,7 @@ def _explaining(network: Network, document: Document) -> dict[str, float]:
     features, clock, rng = game.features, partial(seconds, device=network.device), np.random.default_rng(0)
     count = _affordable(network.checkpoint, features.length, game.batch_size)
     keep = torch.from_numpy(rng.random((count, game.n_groups)) < 0.5)
-    first = game.targets.every[:1].expand(count, -1)
+    first = game.readout.every[:1].expand(count, -1)
 
     def masked(precision: str) -> None:
         parts = features.mix(keep[:, features.group_of_atom].to(network.device), game.x, game.baseline)
@@ -89,20 +88,20 @@ def _explaining(network: Network, document: Document) -> dict[str, float]:
 
     @cache
     def forward(precision: str) -> float:
-        logits(features, features.split(game.x[None]), game.bias, precision)  # packs the weights
+        network.logits(features, features.split(game.x[None]), precision)  # packs the weights
         return clock(partial(masked, precision)) / count
 
     with torch.no_grad():
         found = {"fast": forward(network.fast), "fine": forward(network.fine), "float32": forward("float32")}
     found["curve"], found["check"] = found["fast"], found["fine"] * (network.fine != network.fast)
-    found["noise"] = clock(lambda: Pool(features, draws=NOISE_DRAWS).noise) / NOISE_DRAWS
+    found["noise"] = clock(lambda: ValuePool(features, draws=NOISE_DRAWS).noise) / NOISE_DRAWS
 
     gradient.guided_backprop(game)  # packs the transposed weights
     points, passes = min(count, TIMED_POINTS), 1 + game.n_targets
     alone = clock(lambda: gradient.integrated_gradients(game, 1)) / passes
     found["gradient"] = clock(lambda: gradient.integrated_gradients(game, points)) / (points * passes)
     found["call"] = max(alone - found["gradient"], 0)  # what a call of the model costs, however small its batch
-    found["features"] = clock(lambda: Features(network, features.window))
+    found["features"] = clock(lambda: network.features(features.window))
 
     # With made-up outputs in place of the model's, what is left of a method is its own arithmetic.
     def outputs(masks: torch.Tensor, fast: bool = False) -> torch.Tensor:
@@ -121,7 +120,7 @@ def _training(checkpoint: Checkpoint, document: Document, batch_size: int) -> di
     """Per window, except for `update`, which is per step."""
     model, examples = checkpoint.model.requires_grad_(), Examples(checkpoint, [document])
     clock, optimiser = partial(seconds, device=model.device), torch.optim.AdamW(model.parameters(), 0, fused=True)
-    count = _affordable(checkpoint, len(examples[0].ids), batch_size)
+    count = _affordable(checkpoint, max(len(examples[0].ids), 1), batch_size)
 
     def load() -> dict[str, torch.Tensor]:
         return examples.collate([examples[0] for _ in range(count)])
@@ -191,7 +190,7 @@ def measure(network: Network, tokens: Sequence[int], image_size: int, batch_size
 
     def explain(count: int) -> object:
         inputs = game.features.split(game.x.repeat(count, 1).requires_grad_())
-        return game.odds(inputs, game.targets.every.expand(count, -1), network.fast)
+        return game.odds(inputs, game.readout.every.expand(count, -1), network.fast)
 
     def train(count: int) -> object:
         batch = checkpoint.collate([game.features.window] * count)
@@ -205,8 +204,8 @@ def measure(network: Network, tokens: Sequence[int], image_size: int, batch_size
         [{**a, **b} for a, b in zip(explaining, training, strict=True)],
         network.batch_tokens,
         4 * checkpoint.model.num_parameters(),
-        config.num_hidden_layers,
-        config.hidden_size,
+        getattr(config, "num_hidden_layers", 1),
+        getattr(config, "hidden_size", 0),
         gradient_bytes,
         per_token(train),
     )

@@ -10,12 +10,13 @@ import psutil
 import torch
 
 from docxeval.config import Precision, Settings
+from docxeval.engine.cost import Shape
 from docxeval.engine.network import Network, default_device
 from docxeval.estimate.corpus import Corpus, corpus_of
-from docxeval.estimate.passes import Shape, method_work
 from docxeval.estimate.replica import base_size, replica, size_of
 from docxeval.estimate.setting import GB, Cost, Machine, Pages, SettingCosts
 from docxeval.estimate.speed import Speed, compiling, measure, start_up_seconds
+from docxeval.methods import method_work
 from docxeval.metrics.table import INFO
 from docxeval.stages.devices import device_name
 from docxeval.stages.plan import Plan
@@ -94,13 +95,13 @@ def estimate(plan: Plan, cores: int | None = None, compiled: bool = False) -> Es
     for name in settings.models:
         model = settings.model_settings[name]
         if (size := size_of(model)) is None:
-            result.notes.append(f"The size of {name} is unknown without a download; it is taken to be BERT-base's.")
+            result.notes.append(f"The size of {name} is unknown without a download; it is taken to be base size.")
         read = [Pages(settings, corpora[each], each, name) for each in corpora if name in plan.models(each)]
         if not read:
             continue
         speed = _speed(
             model.architecture,
-            json.dumps(size or base_size(model)),
+            json.dumps(base_size(model) if size is None else size),
             _lengths(read),
             settings.image_size,
             min(settings.training_of(dataset).batch_size for dataset in corpora),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
 from docxeval.engine.players import STRONGEST, Players, Removal
 from docxeval.page import Check, Verdict
@@ -10,6 +11,11 @@ DRAWS, FEWEST_DRAWS = 49, 29  # noise beats all of them once in 50, or at worst 
 MANY = 20  # players; among so many, naming the one that matters first is itself beyond chance
 NEGLIGIBLE = 0.05  # of the effect of a target's own words
 ROUNDING = 1e-5  # log-odds
+
+
+def cost(shape: Shape, maps: int) -> Work:
+    """Of checking some maps. They share most random draws."""
+    return Work(fine=DRAWS + (2 + maps) * shape.targets)
 
 
 def check(game: Game, sums: np.ndarray) -> list[Check]:

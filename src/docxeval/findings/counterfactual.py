@@ -4,23 +4,25 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
-from docxeval.findings.redaction import Outcome, Redaction, Units
+from docxeval.engine.players import Removal
+from docxeval.engine.redaction import Outcome, redaction_of
 
 # A search yields the sets that it needs run, so that all targets' requests go through the model together.
-Search = Generator[list[Units], None, Units | None]
-Judge = Callable[[Units], Outcome]
+Search = Generator[list[Removal], None, Removal | None]
+Judge = Callable[[Removal], Outcome]
 
 
 def _grow(units: list[int], judge: Judge, size: int, passes: int) -> Search:
     """A set that changes the prediction: one unit, the units that hurt most alone, or a greedy choice."""
-    yield (singles := [Units([unit]) for unit in units])
+    yield (singles := [Removal([unit]) for unit in units])
     singles.sort(key=lambda single: (not judge(single).changed, judge(single).odds))
     if not singles or judge(singles[0]).changed:
         return singles[0] if singles else None
 
     size = min(size, len(singles))
-    yield (prefixes := [Units().union(*singles[:count]) for count in range(2, size + 1)][:passes])
+    yield (prefixes := [Removal().union(*singles[:count]) for count in range(2, size + 1)][:passes])
     if changing := [prefix for prefix in prefixes if judge(prefix).changed]:
         return changing[0]
 
@@ -48,12 +50,16 @@ def search(units: list[int], judge: Judge, size: int, passes: int) -> Search:
     return chosen
 
 
+def cost(shape: Shape, passes: int, **limits: int) -> Work:
+    return Work(float32=1 + shape.words + shape.patches + shape.targets * passes)
+
+
 def counterfactuals(game: Game, size: int = 8, passes: int = 64, keep_own_words: bool = True) -> dict[str, Any]:
     """Sets of at most `size`. Each target may spend `passes`, besides pruning and one shared pass per word or patch.
 
     Where `found` is false the search found none, which does not show that there is none.
     """
-    before, redaction = game.passes, Redaction(game)
+    before, redaction = game.passes, redaction_of(game)
     units = redaction.context if keep_own_words else lambda target: redaction.units
     searches = {
         target: search(units(target), partial(redaction.outcome, target=target), size, passes)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import factorial
 
-from docxeval.catalog import MODALITIES
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
 
 
@@ -37,17 +37,17 @@ def _describe(drops: np.ndarray, names: list[str]) -> dict[str, Any]:
 
 def _players(game: Game, among: np.ndarray) -> tuple[list[str], np.ndarray]:
     """The modalities that have any of some groups, and (2^players, N) the groups that each coalition lacks."""
-    names = [name for name in MODALITIES if (game.groups.of(name) & among).any()]
+    names = game.groups[among].kinds
     return names, ~coalitions(len(names)) @ np.array([game.groups.of(name) for name in names])
 
 
 def _within_words(game: Game, count: int) -> list[list[dict[str, Any]]]:
     """For each target, the game between the modalities of each top word, with the rest of the page intact."""
-    groups, worded = game.groups, ~game.groups.of("image")
+    groups, worded = game.groups, ~game.groups.regions
     if not count or not worded.any():
         return [[] for _ in range(game.n_targets)]
-    words = np.unique(groups.unit[worded])
-    of_word = (groups.unit == words[:, None]) & worded  # (W, N)
+    words = np.unique(groups.word[worded])
+    of_word = groups.word == words[:, None]  # (W, N)
     whole = game.drop(~of_word).numpy().T  # (K, W)
     top = np.argsort(-abs(whole), axis=1, kind="stable")[:, :count]
 
@@ -66,6 +66,11 @@ def _within_words(game: Game, count: int) -> list[list[dict[str, Any]]]:
         [{"word": int(word)} | _describe(row, names) for word, row in zip(words[own], rows, strict=True)]
         for own, rows in zip(top, drops, strict=True)
     ]
+
+
+def cost(shape: Shape, words: int) -> Work:
+    within = shape.words + shape.targets * min(words, shape.words) * (2**shape.streams - 2)
+    return Work(fine=2 ** len(shape.modalities) - 2 + (within if words else 0))
 
 
 def interactions(game: Game, words: int = 3) -> dict[str, Any]:

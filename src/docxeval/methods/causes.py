@@ -6,8 +6,10 @@ import numpy as np
 import torch
 
 from docxeval.engine.attribution import Attribution
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
 from docxeval.engine.players import Players, Removal, Search
+from docxeval.methods.registry import method
 from docxeval.methods.screening import screen
 
 RESERVE = 28  # passes kept back from screening; enough to find one pair of stand-ins among 500 words
@@ -17,6 +19,12 @@ RIVALS = 7  # runners-up that are tried in place of the strongest
 PACKS = 6  # of targets that share the passes which divide effects among kinds
 
 
+def _cost(shape: Shape, passes: int, per_target: int) -> dict[str, Work]:
+    """At most; a short page needs fewer."""
+    return {"": Work(fine=passes + per_target * shape.targets)}
+
+
+@method("Cause search", short="CS", cost=_cost)
 def cause_search(game: Game, passes: int = 170, per_target: int = 6) -> Attribution:
     """Remove whole words alone, then look for stand-ins and for words that do more together.
 

@@ -7,14 +7,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from docxeval.backends.rules import Guided
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.game import Game
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.gradients import backpropagate
-from docxeval.engine.rules import Guided
+from docxeval.engine.network_game import NetworkGame
 from docxeval.errors import InputError
+from docxeval.methods.registry import method
 
 
-def _gradient_maps(game: Game) -> Attribution:
+def _shared_cost(shape: Shape, signed: bool = False) -> dict[str, Work]:
+    return {"gradient": shape.gradients()}
+
+
+def _path_cost(shape: Shape, steps: int = 1, samples: int = 1) -> dict[str, Work]:
+    return {"": shape.gradients(steps * samples)}
+
+
+def _rescaled_cost(shape: Shape, references: int = 1) -> dict[str, Work]:
+    return {"": shape.gradients(references, forwards=2)}
+
+
+def _gradient_maps(game: NetworkGame) -> Attribution:
     """The absolute gradient, the signed one and x times it, from the same backward passes."""
 
     def maps(gradients: Tensor) -> Tensor:
@@ -24,22 +38,25 @@ def _gradient_maps(game: Game) -> Attribution:
     return game.once("gradient", lambda: backpropagate(game, game.x[None], maps))
 
 
-def saliency(game: Game, signed: bool = False) -> Attribution:
+@method("Saliency", "gradient", short="SAL", needs=["gradients"], in_paper=1, cost=_shared_cost)
+def saliency(game: NetworkGame, signed: bool = False) -> Attribution:
     """The magnitude of the gradient."""
     return _gradient_maps(game)[1 if signed else 0]
 
 
-def input_x_gradient(game: Game) -> Attribution:
+@method("Input × Gradient", "gradient", short="IxG", needs=["gradients"], in_paper=2, cost=_shared_cost)
+def input_x_gradient(game: NetworkGame) -> Attribution:
     """Each value times its gradient."""
     return _gradient_maps(game)[2]
 
 
-def guided_backprop(game: Game) -> Attribution:
+@method("Guided Backprop", "gradient", short="GBP", needs=["gradients"], in_paper=3, cost=_path_cost)
+def guided_backprop(game: NetworkGame) -> Attribution:
     """The magnitude of the gradient, with its negative parts stopped at each feed-forward activation."""
     return backpropagate(game, game.x[None], lambda gradients: gradients[:, 0].abs(), rule=Guided())
 
 
-def _along_path(game: Game, positions: np.ndarray, weights: np.ndarray) -> Attribution:
+def _along_path(game: NetworkGame, positions: np.ndarray, weights: np.ndarray) -> Attribution:
     """(x - b) times a weighted sum of the gradients at b + position * (x - b)."""
     step = game.x - game.baseline
     position, weight = (torch.from_numpy(array).to(step) for array in (positions, weights))
@@ -51,43 +68,39 @@ def _along_path(game: Game, positions: np.ndarray, weights: np.ndarray) -> Attri
     return reduce(add, map(part, game.batches(len(positions))))
 
 
-def integrated_gradients(game: Game, steps: int = 200) -> Attribution:
+@method("Integrated Gradients", "gradient", short="IG", needs=["gradients"], in_paper=4, cost=_path_cost)
+def integrated_gradients(game: NetworkGame, steps: int = 200) -> Attribution:
     """Integrate the gradient from b to x by Gauss-Legendre quadrature."""
     nodes, weights = np.polynomial.legendre.leggauss(steps)
     return _along_path(game, (nodes + 1) / 2, weights / 2)
 
 
-def gradient_shap(game: Game, samples: int = 200) -> Attribution:
+@method("GradientSHAP", "gradient", short="GS", needs=["gradients"], in_paper=5, cost=_path_cost)
+def gradient_shap(game: NetworkGame, samples: int = 200) -> Attribution:
     """The same integral, from uniform random points."""
     return _along_path(game, game.random("gradient_shap").random(samples), np.full(samples, 1 / samples))
 
 
-def _rescaled(game: Game, references: Tensor, weight: float) -> Attribution:
+def _rescaled(game: NetworkGame, references: Tensor, weight: float) -> Attribution:
     steps = weight * (game.x - references)
     points = game.x.expand_as(references)
     return backpropagate(game, points, lambda multipliers: (multipliers * steps).sum(1), references=references)
 
 
-def deeplift(game: Game) -> Attribution:
+@method("DeepLIFT", "gradient", short="DL", needs=["gradients"], in_paper=6, cost=_rescaled_cost)
+def deeplift(game: NetworkGame) -> Attribution:
     """(x - b) times the gradient in which each activation's slope is that of its chord from b to x."""
     return _rescaled(game, game.baseline[None], 1)
 
 
-def fitted(game: Game, other: dict[str, Tensor]) -> Tensor:
-    """Another document's values, cut or filled with b to the length of x."""
-    values = game.baseline.clone()
-    for own, given in zip(game.features.split(values).values(), other.values(), strict=True):
-        own[: len(given)] = given[: len(own)]
-    return values
-
-
-def deep_shap(game: Game, references: int = 100) -> Attribution:
+@method("DeepSHAP", "gradient", short="DS", needs=["gradients"], in_paper=7, cost=_rescaled_cost)
+def deep_shap(game: NetworkGame, references: int = 100) -> Attribution:
     """The mean of `deeplift` with training documents in place of b."""
     others = game.references(references)
     if not others:
         raise InputError("deep_shap needs other documents to compare with. Choose another method, such as deeplift.")
 
     def part(batch: slice) -> Attribution:
-        return _rescaled(game, torch.stack([fitted(game, other) for other in others[batch]]), 1 / len(others))
+        return _rescaled(game, torch.stack([game.fitted(other) for other in others[batch]]), 1 / len(others))
 
     return reduce(add, map(part, game.batches(len(others))))

@@ -1,16 +1,16 @@
 """Credit that adds up over a page's blocks, lines, words and modalities. docs/hierarchical-shapley.md defines it."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from docxeval.documents.structure import structure
 from docxeval.engine.attribution import Attribution
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
 from docxeval.errors import InputError
-from docxeval.methods.perturbation import feature_ablation
+from docxeval.methods.perturbation import ablation_cost, feature_ablation
+from docxeval.methods.registry import method
 
 # The prior, chosen on validation pages. Its pull fades as the budget grows.
 NEIGHBOURS = 2.0  # weight of a word's and a line's mean single removal, beside the group's own
@@ -21,6 +21,16 @@ RIDGE = 1.0  # variance of what an additive model cannot fit, over that of the p
 TINY = torch.finfo(torch.float64).tiny
 
 
+def _pairs(groups: int, budget: float) -> int:
+    """Of a coalition and its complement, once the single removals and the empty page are paid for."""
+    return max(int(budget * groups) - groups - 1, 0) // 2
+
+
+def _cost(shape: Shape, budget: float) -> dict[str, Work]:
+    return ablation_cost(shape) | {"total": Work(fine=1), "": Work(fast=2 * _pairs(shape.groups, budget))}
+
+
+@method("Hierarchical Shapley", short="HS", cost=_cost)
 def hierarchical_shapley(game: Game, budget: float = 2.0) -> Attribution:
     """Fit f(S) - f(the rest) by an additive model, on coalitions S of blocks, of lines and of single groups.
 
@@ -29,8 +39,7 @@ def hierarchical_shapley(game: Game, budget: float = 2.0) -> Attribution:
     if budget <= 1:
         raise InputError(f"The budget of hierarchical_shapley is {budget}; it must be over 1 pass per group.")
     whole, split = hierarchy(game)
-    pairs = max(int(budget * game.n_groups) - game.n_groups - 1, 0) // 2
-    drawn = _coalitions(split, pairs, game.random("hierarchical_shapley"))
+    drawn = _coalitions(split, _pairs(game.n_groups, budget), game.random("hierarchical_shapley"))
     keep = torch.from_numpy(np.vstack([np.ones(game.n_groups, bool), drawn]))
     without, within = game.drop(torch.cat([~keep, keep]), fast=True).chunk(2)
     values = _regress(game, whole, split, 2 * keep.double() - 1, without - within)
@@ -44,14 +53,13 @@ def hierarchy(game: Game) -> tuple[np.ndarray, np.ndarray]:
 
     A question is a block of one line. Squares of 4 x 4 patches are blocks, and of 2 x 2 lines.
     """
-    groups, window = game.groups, game.features.window
-    image = groups.of("image")
-    lines, blocks = structure(window.document.boxes)
-    asked = [-1] * (len(window.words) - len(lines))
-    row, column = np.divmod(groups.unit[image], max(math.isqrt(image.sum()), 1))
+    groups, image = game.groups, game.groups.regions
+    lines, blocks = structure(game.document.boxes)
+    asked = [-1] * (len(game.words) - len(lines))
+    column, row = (np.unique(edges, return_inverse=True)[1] for edges in groups.box[image, :2].T)
     nodes = np.tile(groups.unit, (3, 1))
     nodes[:2, ~image] = np.array([blocks + asked, lines + asked], int)[:, groups.unit[~image]]
-    nodes[:2, image] = [row // side * len(row) + column // side for side in (4, 2)]
+    nodes[:2, image] = [row // side * (column.max(initial=0) + 1) + column // side for side in (4, 2)]
 
     def apart(kind: np.ndarray) -> np.ndarray:
         return np.array([np.unique(np.c_[kind, level], axis=0, return_inverse=True)[1] for level in nodes])
@@ -72,7 +80,7 @@ def _coalitions(levels: np.ndarray, count: int, rng: np.random.Generator) -> np.
 def _single_effects(game: Game) -> Tensor:
     """(K, N) single removals, scaled to at most 1. In about log-odds, so that one flip does not hide the rest."""
     effects = feature_ablation(game).sums
-    if not game.targets.log_odds:
+    if not game.log_odds:
         slope = game.intact * (1 - game.intact)  # rounds to zero for a very confident model
         effects = (effects / torch.maximum(slope, effects.abs().median(1).values).clamp(min=TINY)[:, None]).asinh()
     return effects / effects.abs().amax(1, keepdim=True).clamp(min=TINY)
@@ -84,7 +92,7 @@ def _regress(game: Game, whole: np.ndarray, split: np.ndarray, signs: Tensor, ga
     A priori, values are a multiple of the single effects, plus a part that is alike within each node and that is
     large where single effects are large.
     """
-    device, features = game.x.device, game.features
+    device = game.device
     nodes = torch.from_numpy(np.vstack([whole, split])).to(device)
     together = (nodes[:, :, None] == nodes[:, None]).double()  # (6, N, N)
     precision = torch.linalg.inv(together.mean(0))
@@ -93,7 +101,7 @@ def _regress(game: Game, whole: np.ndarray, split: np.ndarray, signs: Tensor, ga
     size = effects.abs()
     nearby = sum(size @ level / level.sum(0) for level in together[1:3])
     spreads = (size + NEIGHBOURS * nearby + FLOOR * size.mean(1, keepdim=True) + 1e-30) ** POWER
-    spreads *= features.group_sums(features.atom_sums((game.x != game.baseline).float())).to(device) > 0
+    spreads *= game.differs().to(device)
     spreads /= spreads.norm(dim=1, keepdim=True).clamp(min=TINY)
     trends = torch.where(spreads > 0, effects / effects.norm(dim=1, keepdim=True).clamp(min=TINY) / spreads, 0)
 

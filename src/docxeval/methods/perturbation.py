@@ -1,52 +1,50 @@
 """Methods that remove things and watch the output."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.features import CELL
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
+from docxeval.methods.registry import method
 
 
+def ablation_cost(shape: Shape) -> dict[str, Work]:
+    return {"singles": Work(fine=shape.groups)}
+
+
+@method("Feature Ablation", "perturbation", short="FA", in_paper=8, cost=ablation_cost)
 def feature_ablation(game: Game) -> Attribution:
     """Credit each group with the drop that removing it alone causes."""
     return Attribution(game.once("singles", lambda: game.drop(~torch.eye(game.n_groups, dtype=torch.bool)).T))
 
 
-def _slide(length: int, size: int) -> Tensor:
-    """(windows, length): windows that advance by half their size, the last one clipped."""
-    stride = max(size // 2, 1)
-    starts = torch.arange(0, max(length - size, 0) + stride, stride)[:, None]
-    return (torch.arange(length) >= starts) & (torch.arange(length) < starts + size)
+def _occlusion_cost(shape: Shape, tokens: int, pixels: int) -> dict[str, Work]:
+    return {"": Work(fine=shape.sliding_windows(tokens, pixels), occlusion=1)}
 
 
+@method("Occlusion", "perturbation", short="OCC", in_paper=9, cost=_occlusion_cost)
 def occlusion(game: Game, tokens: int = 8, pixels: int = 16) -> Attribution:
     """Slide a window over each modality. An atom gets its share of the mean drop of the windows that cover it."""
-    covers, shares = [], []
-    for modality, (atoms, _) in game.features.shapes.items():
-        if modality == "image":
-            line = _slide(math.isqrt(atoms), max(pixels // CELL, 1))
-            covers.append(torch.kron(line, line))
-        elif atoms:
-            covers.append(_slide(atoms, tokens))
-        else:
-            continue
-        shares.append(covers[-1].double() / covers[-1].sum(0) / covers[-1][0].sum())
+    covers = game.sliding_windows(tokens, pixels)
+    shares = [cover.double() / cover.sum(0) / cover[0].sum() for cover in covers]
     drops = game.drop_atoms(~torch.block_diag(*covers))  # (windows, K)
     return game.pool.atoms(drops.T @ torch.block_diag(*shares))
 
 
 def _cosine_distance(game: Game, keep: Tensor) -> Tensor:
     """Between x and each masked input, from the groups' inner products."""
-    x, b, features = game.x, game.baseline, game.features
-    xx, xb, bb = features.group_sums(features.atom_sums(torch.stack([x * x, x * b, b * b])))
+    xx, xb, bb = game.inner_products()
     kept, removed = keep.double(), (~keep).double()
     return 1 - (kept @ xx + removed @ xb) / (xx.sum() * (kept @ xx + removed @ bb)).sqrt().clamp(min=1e-12)
 
 
+def _lime_cost(shape: Shape, samples: int, **fit: float) -> dict[str, Work]:
+    return {f"lime {samples}": Work(fine=samples), "": Work(lime=shape.targets)}
+
+
+@method("LIME", "perturbation", short="LIME", in_paper=10, cost=_lime_cost)
 def lime(game: Game, samples: int = 200, alpha: float = 0.01, standardise: bool = True) -> Attribution:
     """Fit a sparse linear model to random masks, weighted by how near they are to x."""
     from sklearn.linear_model import Lasso  # slow to import, and needed nowhere else
@@ -63,9 +61,16 @@ def lime(game: Game, samples: int = 200, alpha: float = 0.01, standardise: bool 
     return Attribution(torch.from_numpy(fit.coef_.reshape(game.n_targets, -1) * scale[:, None]))
 
 
+def _kernel_cost(shape: Shape, samples: int) -> dict[str, Work]:
+    return {"total": Work(fine=1), "": Work(fast=samples, kernel_shap=1)}
+
+
+@method("KernelSHAP", "perturbation", short="KS", in_paper=11, cost=_kernel_cost)
 def kernel_shap(game: Game, samples: int = 200) -> Attribution:
     """Least squares on coalitions drawn by the Shapley kernel, constrained to add up to f(x) - f(b)."""
     count, rng = game.n_groups, game.random("kernel_shap")
+    if count == 1:
+        return Attribution(game.total[:, None])
     sizes = np.arange(1, count)
     kernel = 1 / (sizes * (count - sizes))
     drawn = rng.choice(sizes, (samples, 1), p=kernel / kernel.sum())

@@ -1,6 +1,6 @@
 """Find metrics by name, among the built-in ones and in users' files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Literal
 import numpy as np
 from pydantic import validate_call
 
+from docxeval.catalog import Need
 from docxeval.config import check_names
 from docxeval.errors import InputError
 from docxeval.metrics.evidence import Evidence
-from docxeval.metrics.table import INFO, Criterion, MetricInfo
+from docxeval.metrics.table import INFO, NEEDS, Criterion, MetricInfo
 from docxeval.plugins import load_file
 
 Formula = Callable[[Evidence], np.ndarray]
@@ -22,12 +23,15 @@ Formula = Callable[[Evidence], np.ndarray]
 class Metric:
     info: MetricInfo
     formula: Formula
+    needs: Sequence[Need] = ()
 
 
 @validate_call
-def metric(criterion: Criterion, better: Literal["high", "low"]) -> Callable[[Formula], Metric]:
+def metric(
+    criterion: Criterion, better: Literal["high", "low"], needs: Sequence[Need] = ()
+) -> Callable[[Formula], Metric]:
     """Mark a function in one of the `metric_files` as a metric. Its docstring is its line in the report."""
-    return lambda formula: Metric(MetricInfo(criterion, better, (formula.__doc__ or "").strip()), formula)
+    return lambda formula: Metric(MetricInfo(criterion, better, (formula.__doc__ or "").strip()), formula, needs)
 
 
 def _built_in(name: str, evidence: Evidence) -> np.ndarray:
@@ -39,7 +43,7 @@ def _built_in(name: str, evidence: Evidence) -> np.ndarray:
 
 
 def resolve_metrics(names: Iterable[str], files: Iterable[Path] = ()) -> dict[str, Metric]:
-    known = {name: Metric(info, partial(_built_in, name)) for name, info in INFO.items()}
+    known = {name: Metric(info, partial(_built_in, name), NEEDS.get(name, ())) for name, info in INFO.items()}
     for path in files:
         own = {name: value for name, value in vars(load_file(path)).items() if isinstance(value, Metric)}
         if taken := sorted(own.keys() & known.keys()):

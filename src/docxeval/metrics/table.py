@@ -1,7 +1,10 @@
 """What each built-in metric is called, what it measures and which way is better."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from docxeval.catalog import Need
 
 Criterion = Literal["axiomatic", "faithfulness", "complexity", "robustness"]
 
@@ -15,6 +18,7 @@ class MetricInfo:
 
 
 LEVELS = (20, 40, 60)
+NEEDS: dict[str, Sequence[Need]] = dict.fromkeys(("infid", "max_sens", "avg_sens"), ("gradients",))  # to add noise
 
 INFO = {
     "compl": MetricInfo("axiomatic", "low", "How far the scores are from adding up to f(x) - f(b)."),

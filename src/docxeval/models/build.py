@@ -10,7 +10,6 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import (
     AutoConfig,
     AutoModel,
-    AutoTokenizer,
     BertTokenizer,
     PreTrainedModel,
     PreTrainedTokenizerBase,
@@ -20,16 +19,9 @@ from transformers import (
 from docxeval.config import ModelSettings
 from docxeval.documents.document import Document
 from docxeval.errors import InputError
-from docxeval.models.architectures import ARCHITECTURES
-from docxeval.models.checkpoint import (
-    Checkpoint,
-    Conventions,
-    check_architecture,
-    check_missing,
-    check_tokenizer,
-    model_class,
-    quiet_transformers,
-)
+from docxeval.models import loading
+from docxeval.models.checkpoint import Checkpoint, Conventions
+from docxeval.models.families import LIKE_ROBERTA, model_class
 
 SIZES = ("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "layer_norm_eps")
 VOCABULARY = 2000  # of an untrained model
@@ -44,51 +36,47 @@ def build(
     train: Sequence[Document],
 ) -> Checkpoint:
     """A model with a head for the labels. Its random weights come from torch's global generator."""
-    quiet_transformers()
-    labels = labels or ["start", "end"]
+    loading.quiet_transformers()
+    labels, kind, processor = labels or ["start", "end"], model_class(settings.architecture, task), None
     head = {"id2label": dict(enumerate(labels)), "label2id": {label: i for i, label in enumerate(labels)}}
-    if settings.checkpoint:
-        tokenizer, config = _open(settings.checkpoint, settings.revision, settings.architecture)
-        config.update(head | {"problem_type": None})
-        model = _pretrained(model_class(settings.architecture, task), settings.checkpoint, settings.revision, config)
-    elif settings.text_weights:
-        tokenizer, config = _open(settings.text_weights, settings.revision, "bert")
-        donor = _pretrained(AutoModel, settings.text_weights, settings.revision, config)
-        sizes = {name: getattr(config, name) for name in (*SIZES, "vocab_size", "hidden_act")}
+    if name := settings.checkpoint:
+        model = _pretrained(kind, name, settings.revision, settings.architecture, head | {"problem_type": None})
+        tokenizer = loading.open_tokenizer(name, model, settings.revision)
+        processor = loading.open_image_processor(name, model, settings.revision)
+    elif name := settings.text_weights:
+        donor = _pretrained(AutoModel, name, settings.revision, "bert", {})
+        if donor.config.is_decoder:
+            raise InputError(f"{name} is a decoder, so its weights do not fit an encoder.")
+        tokenizer = loading.open_tokenizer(name, donor, settings.revision)
+        sizes = {name: getattr(donor.config, name) for name in (*SIZES, "vocab_size", "hidden_act")}
         model = untrained(settings.architecture, task, tokenizer, image_size, sizes | head)
         _borrow(model, donor)
     else:
         texts = [word for document in train for word in document.words + (document.question or "").split()]
-        tokenizer = train_tokenizer(settings.architecture, texts)
+        tokenizer = train_tokenizer(settings.architecture, texts) if loading.takes(kind, "input_ids") else None
         model = untrained(settings.architecture, task, tokenizer, image_size, settings.size | head)
-    return Checkpoint(model, tokenizer, task, conventions)
+    if processor is not None or tokenizer is None:  # it learns from the prepared pages, which are square
+        conventions = conventions.model_copy(update={"square": image_size})
+    return Checkpoint(model, tokenizer, task, conventions, processor)
 
 
-def _open(name: str, revision: str | None, architecture: str) -> tuple[PreTrainedTokenizerBase, Any]:
-    """A tokenizer and config. What could not be explained is refused now, and not after training."""
+def _pretrained(kind: Any, name: str, revision: str | None, architecture: str, head: dict[str, Any]) -> PreTrainedModel:
+    """Only a head and a pooler may start at random."""
     config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
     if config.model_type != architecture:
         raise InputError(f"{name} is a {config.model_type}, not a {architecture}.")
-    check_architecture(name, config)
-    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
-    check_tokenizer(name, tokenizer, config)
-    return tokenizer, config
-
-
-def _pretrained(kind: Any, name: str, revision: str | None, config: Any) -> PreTrainedModel:
-    """Only a head and a pooler may start at random."""
+    config.update(head)
     options = {"dtype": torch.float32, "ignore_mismatched_sizes": True, "output_loading_info": True}
     model, loaded = kind.from_pretrained(name, revision=revision, config=config, **options)
     fresh = {*loaded["missing_keys"], *(key for key, *_ in loaded["mismatched_keys"])}
-    check_missing(
-        name, (key for key in fresh if not any(part in key for part in ("classifier.", "qa_outputs.", "pooler.")))
-    )
+    body = "" if model.base_model is model else f"{model.base_model_prefix}."
+    loading.check_missing(name, (key for key in fresh if key.startswith(body) and "pooler." not in key))
     return model
 
 
 def train_tokenizer(architecture: str, words: list[str]) -> PreTrainedTokenizerBase:
     """A small tokenizer of the type that the architecture is published with."""
-    if not ARCHITECTURES[architecture].counts_from_padding:
+    if architecture not in LIKE_ROBERTA:
         # Counted here, since the library's WordPiece trainer gives another vocabulary on each run.
         counts = Counter(word.lower() for word in words)
         letters = sorted(set("".join(counts)))
@@ -103,15 +91,18 @@ def train_tokenizer(architecture: str, words: list[str]) -> PreTrainedTokenizerB
 
 
 def untrained(
-    architecture: str, task: str, tokenizer: PreTrainedTokenizerBase, image_size: int, options: dict[str, Any]
+    architecture: str, task: str, tokenizer: PreTrainedTokenizerBase | None, image_size: int, options: dict[str, Any]
 ) -> PreTrainedModel:
     """A transformers model with random weights, except that near coordinates start with near embeddings."""
-    first = tokenizer.pad_token_id + 1 if ARCHITECTURES[architecture].counts_from_padding else 0
-    fitted = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
-    fitted["max_position_embeddings"] = first + 512
+    fitted = {"image_size": image_size}
+    if tokenizer is not None:
+        fitted = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
+        fitted["max_position_embeddings"] = 512 + (tokenizer.pad_token_id + 1) * (architecture in LIKE_ROBERTA)
     if architecture == "layoutlmv3":
         sixth = options["hidden_size"] // 6
         fitted |= {"coordinate_size": sixth, "shape_size": sixth, "input_size": image_size}
+    if architecture == "xlnet":  # it has no table of positions, and refuses a size for one
+        del fitted["max_position_embeddings"]
     model = model_class(architecture, task)(AutoConfig.for_model(architecture, **fitted | options))
     for name, table in model.named_parameters():
         if name.endswith(tuple(f".{axis}_position_embeddings.weight" for axis in "xyhw")):

@@ -1,9 +1,8 @@
-"""The three tasks: what is learnt, how logits become a prediction, how that is scored, and what is explained."""
+"""The three tasks: what is learnt, how logits become a prediction, and how that is scored."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,19 +17,6 @@ MAX_ANSWER_TOKENS = 64
 NO_ANSWER = "no answer"
 
 Tally = tuple[float, float]  # a document's share of the score's numerator and denominator
-
-
-@dataclass(frozen=True)
-class Decision:
-    """Something to explain: the mean probability of some entries of a window's logits."""
-
-    label: str
-    words: list[int]
-    tokens: list[int]
-    columns: list[int]  # per token: a class, or for a question 0 (start) or 1 (end)
-    correct: bool | None = None
-    weight: float = 1.0
-    may_abstain: bool = False  # whether the first token, which means no answer, competes with an answer's ends
 
 
 def entities(tags: Sequence[str]) -> list[tuple[str, int, int]]:
@@ -48,6 +34,10 @@ def entities(tags: Sequence[str]) -> list[tuple[str, int, int]]:
     return found
 
 
+def field_name(tag: str) -> str:
+    return tag if tag == "O" else entities([tag])[0][0]
+
+
 def score(tallies: Iterable[Tally] | np.ndarray) -> np.ndarray:
     """The task's score from documents' tallies, which may have further axes before the last."""
     total = np.sum(list(tallies), axis=0)
@@ -59,10 +49,10 @@ class Task(ABC):
 
     name: config.Task
     score_name: str
-    head: str  # the end of the transformers class name
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], independent: bool = False) -> None:
         self.labels = list(labels)
+        self.independent = independent  # whether each label has a sigmoid of its own, so that several may hold
 
     @abstractmethod
     def truth(self, window: Window) -> dict[str, Any]:
@@ -79,13 +69,9 @@ class Task(ABC):
     def guess(self, document: Document, rng: np.random.Generator, others: Sequence[Document]) -> Any:
         """A prediction that ignores the page, to measure chance."""
 
-    @abstractmethod
-    def decisions(self, windows: list[Window], logits: Sequence[np.ndarray]) -> tuple[Window, list[Decision]]:
-        """The window that the benchmark explains, and its targets."""
-
 
 class Classification(Task):
-    name, score_name, head = "cls", "accuracy", "ForSequenceClassification"
+    name, score_name = "cls", "accuracy"
 
     def truth(self, window: Window) -> dict[str, Any]:
         return {"labels": self.labels.index(str(window.document.label))}
@@ -99,14 +85,9 @@ class Classification(Task):
     def guess(self, document: Document, rng: np.random.Generator, others: Sequence[Document]) -> str:
         return str(Counter(other.label for other in others).most_common(1)[0][0])
 
-    def decisions(self, windows: list[Window], logits: Sequence[np.ndarray]) -> tuple[Window, list[Decision]]:
-        label, truth = self.predict(windows, logits), windows[0].document.label
-        correct = None if truth is None else label == truth
-        return windows[0], [Decision(label, [], [0], [int(logits[0][0].argmax())], correct)]
-
 
 class Entities(Task):
-    name, score_name, head = "ser", "entity F1", "ForTokenClassification"
+    name, score_name = "ser", "entity F1"
 
     def truth(self, window: Window) -> dict[str, Any]:
         tags = window.document.tags or []
@@ -128,17 +109,9 @@ class Entities(Task):
         tags = others[int(rng.integers(len(others)))].tags or ["O"]
         return [tags[i] for i in rng.integers(len(tags), size=len(document.words))]
 
-    def decisions(self, windows: list[Window], logits: Sequence[np.ndarray]) -> tuple[Window, list[Decision]]:
-        window, truth, found = windows[0], windows[0].document.tags, []
-        for token in np.flatnonzero(window.starts).tolist():
-            word, column = int(window.word[token]), int(logits[0][token].argmax())
-            correct = None if truth is None else self.labels[column] == truth[word]
-            found.append(Decision(self.labels[column], [word], [token], [column], correct))
-        return window, found
-
 
 class Questions(Task):
-    name, score_name, head = "qa", "ANLS", "ForQuestionAnswering"
+    name, score_name = "qa", "ANLS"
 
     def truth(self, window: Window) -> dict[str, Any]:
         first, last = (np.flatnonzero(window.word == word) for word in window.document.answer_span or ())
@@ -178,17 +151,6 @@ class Questions(Task):
 
     def guess(self, document: Document, rng: np.random.Generator, others: Sequence[Document]) -> str:
         return document.words[rng.integers(len(document.words))] if document.words else ""
-
-    def decisions(self, windows: list[Window], logits: Sequence[np.ndarray]) -> tuple[Window, list[Decision]]:
-        if (span := self.best_span(windows, logits)) is None:
-            return windows[0], []
-        window, *tokens = span
-        document = window.document
-        correct = self.tally(document, self.predict(windows, logits))[0] > 0 if document.answers else None
-        return window, [
-            Decision(label, [int(window.word[token])], [token], [column], correct)
-            for column, (label, token) in enumerate(zip(("start", "end"), tokens, strict=True))
-        ]
 
 
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Entities, Questions)}

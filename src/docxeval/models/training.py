@@ -96,7 +96,7 @@ def train_step(model: Any, optimiser: torch.optim.Optimizer, batch: dict[str, Te
     optimiser.zero_grad()
     counted = batch["labels" if "labels" in batch else "start_positions"] != IGNORED
     total = max(int(counted.sum()), 1)
-    for rows in torch.arange(len(batch["input_ids"])).chunk(pieces):
+    for rows in torch.arange(len(counted)).chunk(pieces):
         if count := int(counted[rows].sum()):
             with mixed_precision(model.device):
                 loss = model(**{name: value[rows].to(model.device) for name, value in batch.items()}).loss

@@ -24,6 +24,12 @@ class Window:
     word: np.ndarray  # (T,) index into `words`, or SPECIAL
     starts: np.ndarray  # (T,) whether the token is the first of a word of the page
 
+    @classmethod
+    def without_tokens(cls, document: Document) -> "Window":
+        """For a model that reads the page in another way."""
+        none = np.zeros(0, np.int64)
+        return cls(document, none, none, none.reshape(0, 4), none, none.astype(bool))
+
     @property
     def words(self) -> list[str]:
         """The page's words, then the question's."""
@@ -32,6 +38,16 @@ class Window:
     @property
     def on_page(self) -> np.ndarray:
         return (self.word != SPECIAL) & (self.word < len(self.document.words))
+
+
+def window_starts(word: np.ndarray, room: int, size: int) -> Iterator[int]:
+    """The first token of each window, given each token's word. Windows overlap, and start with a word if they can."""
+    begin = 0
+    yield begin
+    while begin + room < len(word):
+        step = begin + room - min(size // 4, room // 2)
+        word_start = int(np.searchsorted(word, word[step]))
+        yield (begin := word_start if word_start > begin else step)
 
 
 class Windower:
@@ -77,15 +93,9 @@ class Windower:
         if room < self.size // 4:
             raise InputError(f"{document.id}: the question leaves the page too few of the {self.size} tokens.")
 
-        begin = 0
-        while True:
+        for begin in window_starts(word, room, self.size):
             page = tuple(column[begin : begin + room] for column in (ids, boxes, word, starts))
             yield self._fill(document, template, [*parts, page])
-            if begin + room >= len(ids):
-                return
-            step = begin + room - min(self.size // 4, room // 2)
-            word_start = int(np.searchsorted(word, word[step]))
-            begin = word_start if word_start > begin else step
 
     def _fill(self, document: Document, template: list[tuple[int | None, int, int]], parts: list) -> Window:
         pieces = []

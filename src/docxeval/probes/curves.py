@@ -44,7 +44,7 @@ def ordered(game: Game, scores: np.ndarray, steps: int) -> dict[str, np.ndarray]
     down, up = (counts[:, None] for counts in removed_counts(game.n_groups, steps))
     drops = _follow(game, np.concatenate([place >= down, place < game.n_groups - up], 1))
     descending, ascending = np.split(drops, 2, 1)
-    if game.network.fast != game.network.fine and len(close := _barely_monotonic(descending)):
+    if game.rounds_fast_passes and len(close := _barely_monotonic(descending)):
         descending[close] = _follow(game, place[close] >= down, close, fast=False)
     return {"descending": descending, "ascending": ascending}
 

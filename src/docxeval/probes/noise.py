@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from docxeval.engine.attribution import Pool
 from docxeval.engine.game import Game
 from docxeval.engine.players import Players
 from docxeval.methods import attribute
@@ -33,7 +32,7 @@ def nearby(game: Game, draw: int, radius: float) -> Game:
 
     def make() -> Game:
         noise = torch.from_numpy(game.random("sensitivity", draw).uniform(-radius, radius, len(game.x)))
-        return game.replace(x=game.x + noise.to(game.x), draw=draw, pool=Pool(game.features), tolerance=radius)
+        return game.moved(noise, draw, radius)
 
     return game.once(("nearby", draw, radius), make)
 

@@ -3,43 +3,18 @@
 import math
 import unicodedata
 
-from docxeval.catalog import PAPER_METHODS
+from docxeval.catalog import INFO
 
-_SHORT = {**PAPER_METHODS, "random": "Random", "hierarchical_shapley": "HS", "cause_search": "CS"}
-_LONG = {
-    "saliency": "Saliency",
-    "input_x_gradient": "Input × Gradient",
-    "guided_backprop": "Guided Backprop",
-    "integrated_gradients": "Integrated Gradients",
-    "gradient_shap": "GradientSHAP",
-    "deeplift": "DeepLIFT",
-    "deep_shap": "DeepSHAP",
-    "feature_ablation": "Feature Ablation",
-    "occlusion": "Occlusion",
-    "lime": "LIME",
-    "kernel_shap": "KernelSHAP",
-    "raw_attention": "Raw Attention",
-    "attention_rollout": "Attention Rollout",
-    "random": "Random",
-    "hierarchical_shapley": "Hierarchical Shapley",
-    "cause_search": "Cause search",
-}
-_FAMILIES = {
-    **dict.fromkeys(list(PAPER_METHODS)[:7], "gradient"),
-    **dict.fromkeys(("feature_ablation", "occlusion", "lime", "kernel_shap"), "perturbation"),
-    **dict.fromkeys(("raw_attention", "attention_rollout"), "attention"),
-    "random": "control",
-}
 WEIGHT = "Weight is how many targets the explained ones stand for."
 SCOPES = {"all": "All tasks", "cls": "Classification", "ser": "Entities", "qa": "Questions"}
 
 
 def short(method: str) -> str:
-    return _SHORT.get(method, method)
+    return INFO[method].short if method in INFO else method
 
 
 def long(method: str) -> str:
-    return _LONG.get(method, method)
+    return INFO[method].title if method in INFO else method
 
 
 def abbreviation(method: str) -> str:
@@ -51,7 +26,7 @@ def longs(methods: list[str]) -> list[str]:
 
 
 def family(method: str) -> str:
-    return _FAMILIES.get(method, "other")
+    return INFO[method].family if method in INFO else "other"
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -11,6 +11,7 @@ from docxeval.analysis.ranks import CRITERIA
 from docxeval.analysis.study import ALL_LABELS, Study
 from docxeval.analysis.tables import Tables
 from docxeval.catalog import METHODS
+from docxeval.errors import skipping
 from docxeval.metrics.table import INFO
 from docxeval.reporting import names, setting_plots
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
@@ -36,6 +37,11 @@ def cautions(study: Study) -> list[str]:
         )
     if weak := [" / ".join(s.key) for s in study.settings if s.record["test_score"] <= s.record["chance_score"]]:
         found.append(f"No better than chance, so with little to explain: {names.listing(weak)}.")
+    for setting in study.settings:
+        name = " / ".join(setting.key)
+        found += [f"In {name}: {sentence}" for sentence in skipping(setting.record.get("skipped", {}))]
+        if "fallback" in setting.record:
+            found.append(f"In {name}, the accelerator failed and plain transformers took over, so times are longer.")
     if changed := list(study.differences()["name"].unique()):
         some = names.listing(changed if len(changed) < 5 else [*changed[:3], f"{len(changed) - 3} more"])
         found.append(f"The settings were not all run alike: they differ in {some}. “What was run” lists the values.")

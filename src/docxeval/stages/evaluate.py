@@ -5,13 +5,16 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.config import GALLERY, MetricSettings, ProbeSettings
-from docxeval.evaluation import page_keys, truth_keys
+from docxeval.errors import InputError, skipping
+from docxeval.evaluation import FALLBACK, page_keys, truth_keys
 from docxeval.files import atomic, write_json
 from docxeval.metrics.registry import resolve_metrics
+from docxeval.records import unpack
 from docxeval.scores import SCHEMA, score_table
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import recorders
@@ -22,24 +25,33 @@ def run(
 ) -> Missing:
     chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
     tables, parts, missing = [SCHEMA.empty_table()], [], Missing()
+    skipped: dict[str, str] = {}
+    fallback: dict[str, str] = {}
     for number, (document, recorder, path) in enumerate(recorders(shard, missing), shard.first):
-        values = {name: recorder.score(spec, chosen, probes, scoring) for name, spec in shard.methods.items()}
+        if not (methods := recorder.runnable(shard.methods)):
+            raise InputError(" ".join([f"No method can explain {setting.model}.", *skipping(recorder.skipped)]))
+        values = {name: recorder.score(spec, chosen, probes, scoring) for name, spec in methods.items()}
+        skipped |= recorder.skipped
+        fallback |= {FALLBACK: unpack(recorder.records[FALLBACK])} if FALLBACK in recorder.records else {}
         tables.append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
         if not recorder.empty:
             parts.append(path.name)
-            for spec in shard.methods.values() if number < GALLERY else ():  # only the viewer shows these
+            for spec in methods.values() if number < GALLERY else ():  # only the viewer shows these
                 missing.unless_failed("the viewer’s checks", partial(recorder.checks, spec))
                 missing.unless_failed("the viewer’s noise levels", partial(recorder.noise_level, spec))
+    methods = {name: spec for name, spec in shard.methods.items() if name not in skipped}
+    scores = pa.concat_tables(tables)  # a page with nothing to explain has undefined scores for skipped methods too
     with atomic(setting.work / f"evaluate/{shard.number}.parquet") as scratch:
-        pq.write_table(pa.concat_tables(tables), scratch, compression="zstd")
+        pq.write_table(scores.filter(pc.field("method").isin(list(methods))), scratch, compression="zstd")
     findings = {name: options for name, options in shard.findings.items() if name not in missing}
-    keys = page_keys(shard.methods, shard.noise, probes, findings)
-    keys["extras"] |= truth_keys(shard.methods, None if GROUND_TRUTH in missing else shard.planted)
+    keys = page_keys(methods, shard.noise, probes, findings)
+    keys["extras"] |= truth_keys(methods, None if GROUND_TRUTH in missing else shard.planted)
     manifest = {
         "parts": parts,
         "keys": keys,
         "metrics": {name: asdict(metric.info) for name, metric in chosen.items()},
         "missing": missing,
-    }
+        "skipped": skipped,
+    } | fallback
     write_json(setting.work / f"evaluate/{shard.number}.json", manifest)
     return missing

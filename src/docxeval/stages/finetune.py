@@ -48,9 +48,9 @@ def run(
     else:
         checkpoint = build(source, data.summary["task"], data.summary["labels"], conventions, image_size, train)
         name, revision = source.checkpoint or source.text_weights or "", source.revision
-    if (side := getattr(checkpoint.model.config, "input_size", image_size)) != image_size:
+    if checkpoint.pixels and (side := checkpoint.pixels.side) != image_size:
         raise InputError(f"{setting.model} needs the setting image_size={side}.")
-    if checkpoint.windower.size != window:
+    if checkpoint.windower and checkpoint.windower.size != window:
         log.warning("%s reads windows of %d tokens, not %d", setting.model, checkpoint.windower.size, window)
 
     # Progress counts only for the same recipe on the same prepared data.

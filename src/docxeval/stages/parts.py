@@ -26,9 +26,10 @@ def changed_config(checkpoint: Path, work: Path) -> list[str]:
 
 
 def checkpoint_digest(folder: Path, work: Path) -> str:
-    """Of the weights, the tokenizer, the conventions and the config, which holds the labels."""
+    """Of the weights, the tokenizer and image processor, the conventions and the config, which holds the labels."""
     hashes = []
-    for path in sorted([*folder.glob("*.safetensors"), folder / "tokenizer.json", folder / "docxeval.json"]):
+    kinds = "*.safetensors", "tokenizer.json", "preprocessor_config.json", "docxeval.json"
+    for path in sorted(path for kind in kinds for path in folder.glob(kind)):
         with path.open("rb") as file:
             hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digest(hashes + changed_config(folder, work))

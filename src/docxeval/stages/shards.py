@@ -33,12 +33,11 @@ def documents_of(shard: Shard) -> list[Document]:
 
 
 def _explain(recorder: Recorder, shard: Shard, missing: Missing) -> None:
-    for spec in shard.methods.values():
-        recorder.attribution(spec)
+    methods = recorder.runnable(shard.methods)
     for name, options in shard.findings.items():
         missing.unless_failed(name, partial(recorder.finding, name, options))
     if shard.planted:
-        missing.unless_failed(GROUND_TRUTH, partial(recorder.ground_truth, shard.methods, shard.planted))
+        missing.unless_failed(GROUND_TRUTH, partial(recorder.ground_truth, methods, shard.planted))
 
 
 def recorders(shard: Shard, missing: Missing) -> Iterator[tuple[Document, Recorder, Path]]:

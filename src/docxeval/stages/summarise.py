@@ -67,6 +67,9 @@ def run(
         "modalities": [MODALITIES[index] for index in sorted(summary.modalities)],
         "explained": summary.counts,
         "missing": missing,
+        "skipped": {name: reason for shard in shards for name, reason in shard.get("skipped", {}).items()},
     }
+    for shard in shards:
+        record |= {"backend": "transformers", "fallback": shard["fallback"]} if "fallback" in shard else {}
     files.write_json(folder / "setting.json", record)  # last, since it marks the folder as finished
     return missing

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 
-from docxeval.api.model import checked_features
 from docxeval.documents.document import Document
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.network import Network
@@ -53,12 +52,16 @@ def load_supplied(name: str, data: Prepared, conventions: Conventions) -> Checkp
         log.info("reading the labels %s", ", ".join(changed))
     model.config.id2label = dict(enumerate(labels))
     model.config.label2id = {label: column for column, label in enumerate(labels)}
-    return Checkpoint(model, checkpoint.tokenizer, task.name, checkpoint.conventions)
+    return checkpoint.replace()
 
 
 def check_supplied(checkpoint: Checkpoint, documents: Sequence[Document], device: str) -> None:
-    """Refuse a model whose logits the engine does not reproduce."""
+    """Refuse a model that cannot be explained now, and not after it has been scored."""
     network = Network(checkpoint, device)
+    if checkpoint.pixels and not checkpoint.conventions.square and not checkpoint.pixels.makes_square():
+        raise InputError(
+            f"{checkpoint.name}'s image processor keeps a page's proportions, but the workflow stores square pages. "
+            "Use `docxeval evaluate` on the files, or fine-tune the model in the workflow."
+        )
     for document in documents[:CHECKED]:
-        window = checkpoint.windows(document)[0]
-        checked_features(network, window, checkpoint.logits([window])[0])
+        network.features(checkpoint.windows(document)[0])

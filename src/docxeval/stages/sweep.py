@@ -36,12 +36,12 @@ def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision)
                 write_records(path, records := {"sweep": {"tallies": found}})
             tallies.append(records["sweep"]["tallies"])
         machine = environment(device, network.fast)
-    baselines, table = choose(tallies, checkpoint.architecture.modalities, sweep)
+    baselines, table = choose(tallies, network.inlets.modalities, sweep)
     log.info("baselines: %s", baselines)
 
     ignored = shutil.ignore_patterns(".*", "training.json")
     shutil.copytree(source, setting.checkpoint, ignore=ignored, dirs_exist_ok=True)
-    write_json(setting.checkpoint / CONVENTIONS, checkpoint.conventions.model_dump() | {"baselines": baselines})
+    write_json(setting.checkpoint / CONVENTIONS, checkpoint.conventions.stored() | {"baselines": baselines})
     record = {
         "dataset": setting.dataset,
         "model": setting.model,
@@ -51,5 +51,5 @@ def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision)
         "baselines": baselines,
         "sweep": table,
         "environment": machine,
-    }
+    } | network.how_run
     write_json(setting.work / "setting.json", record | read_json(source / "training.json"))

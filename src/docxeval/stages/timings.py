@@ -1,13 +1,16 @@
 """Figures 7 and 8: time methods and metrics from nothing, with the device to themselves."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 from captum import attr
 
 from docxeval.config import MetricSettings, ProbeSettings
+from docxeval.documents.prepared import Prepared
+from docxeval.engine.cost import PASSES, Shape, Work, times
 from docxeval.engine.game import Game
 from docxeval.evaluation import Recorder
 from docxeval.files import atomic
@@ -15,6 +18,8 @@ from docxeval.methods import attribute
 from docxeval.methods.captum import run_captum
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
+from docxeval.plugins import MethodSpec
+from docxeval.probes.cost import attribute_work, evaluate_work
 from docxeval.stages.devices import device_name, own_device
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import documents_of, load_explainer
@@ -26,6 +31,16 @@ IN_CAPTUM = {  # the class, and its name and ours for the number of samples
     "deeplift": (attr.DeepLift, "", ""),
     "integrated_gradients": (attr.IntegratedGradients, "n_steps", "steps"),
 }
+
+
+def cost(shape: Shape, methods: Mapping[str, MethodSpec], probes: ProbeSettings, compared: bool) -> Work:
+    """Each metric alone on occlusion; where methods are `compared`, ours twice and Captum's once for each target."""
+    occlusion = [methods["occlusion"]]
+    work = sum((evaluate_work(shape, occlusion, [name], probes) for name in INFO), attribute_work(shape, occlusion))
+    for spec in methods.values() if compared else ():
+        single = attribute_work(replace(shape, targets=1), [spec])
+        work += times(2, attribute_work(shape, [spec])) + Work(float32=shape.targets * sum(single[k] for k in PASSES))
+    return work
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -40,7 +55,7 @@ def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
     metrics, occlusion = resolve_metrics(INFO), shard.methods["occlusion"]
     with own_device() as device:
         explainer = load_explainer(shard, device)
-        task = explainer.network.checkpoint.task.name
+        task = Prepared(setting.data).summary["task"]
         games: list[Game] = [game for game in map(explainer.game, documents_of(shard)) if game is not None]
         for game in games:
             recorder = Recorder(game.replace, shard.noise)
@@ -56,7 +71,7 @@ def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
                 attribute(game.replace(), spec)  # a warm-up
                 together = _seconds(partial(attribute, game.replace(), spec))
                 # Captum keeps float32 activations, so it may need smaller batches. Only the try that fits is timed.
-                apart = game.network.patiently(partial(_seconds, partial(run_captum, kind, game.replace(), **options)))
+                apart = game.patiently(partial(_seconds, partial(run_captum, kind, game.replace(), **options)))
                 rows.append(("method", name, "all_at_once", game.n_targets, together))
                 rows.append(("method", name, "one_at_a_time", game.n_targets, apart))
         name = device_name(device)

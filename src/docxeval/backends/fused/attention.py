@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
-from docxeval.engine.fusion import LARGE
-from docxeval.engine.products import onednn, uses_onednn
+from docxeval.backends.compiling import LARGE
+from docxeval.backends.fused.failure import own_faults
+from docxeval.backends.fused.products import onednn, uses_onednn
 
 UNPLANNED = SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH
 SCORES_PER_THREAD = 70_000  # of one head; from here on, oneDNN's faster products outweigh a Python loop over heads
@@ -46,6 +47,7 @@ class _HeadByHead(torch.autograd.Function):
         return output
 
     @staticmethod
+    @own_faults()
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (query, key, value, *kept), of_output = context.saved_tensors, gradients[0].contiguous()
         of_query, of_key, of_value = map(torch.empty_like, (query, key, value))

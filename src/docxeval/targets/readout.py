@@ -1,36 +1,47 @@
 """From logits to the K numbers that are explained."""
 
+import copy
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from docxeval.engine.features import Features
-from docxeval.models.tasks import Decision
+from docxeval.models.tasks import Task
+from docxeval.models.windows import SPECIAL, Window
+from docxeval.targets.spec import TargetSpec
 
 
-class Targets:
+class Readout:
     """Each target is the mean over W logits' probabilities, or over their log-odds.
 
     Everything goes through float64 log-odds, so that a probability of 1 - 1e-100 still has a slope and can still drop.
     """
 
-    def __init__(self, features: Features, decisions: Sequence[Decision], log_odds: bool) -> None:
-        device, width = features.network.device, max(len(decision.tokens) for decision in decisions)
+    def __init__(
+        self, targets: Sequence[TargetSpec], task: Task, window: Window, device: torch.device, log_odds: bool
+    ) -> None:
+        width = max(len(target.tokens) for target in targets)
 
         def table(rows: list[list], dtype: torch.dtype) -> Tensor:
             return torch.tensor([row + [0] * (width - len(row)) for row in rows], dtype=dtype, device=device)
 
-        self.log_odds = log_odds
-        self.tokens = table([decision.tokens for decision in decisions], torch.long)  # (K, W)
-        self.columns = table([decision.columns for decision in decisions], torch.long)
-        self.shares = table([[1 / len(d.tokens)] * len(d.tokens) for d in decisions], torch.float64)
-        # An answer's ends compete with the other tokens, and a label with the other labels.
-        self.rivals = features.free if features.network.checkpoint.task.name == "qa" else None
-        if self.rivals is not None and any(decision.may_abstain for decision in decisions):
-            self.rivals = torch.cat([self.rivals.new_zeros(1), self.rivals])
-        self.every = torch.arange(len(decisions), device=device)
-        self.all_tokens = torch.arange(len(features.window.ids), device=device)
+        self.log_odds, self.independent = log_odds, task.independent
+        self.tokens = table([target.tokens for target in targets], torch.long)  # (K, W)
+        self.columns = table([target.columns for target in targets], torch.long)
+        self.shares = table([[1 / len(each.tokens)] * len(each.tokens) for each in targets], torch.float64)
+        self.rivals = None
+        if task.name == "qa":  # an answer's ends compete with the other tokens, and a label with the other labels
+            competing = window.word != SPECIAL
+            competing[0] |= any(target.may_abstain for target in targets)
+            self.rivals = torch.from_numpy(np.flatnonzero(competing)).to(device)
+        self.every = torch.arange(len(targets), device=device)
+        self.all_tokens = torch.arange(1 if task.name == "cls" else len(window.ids), device=device)
+
+    def in_unit(self, log_odds: bool) -> "Readout":
+        other = copy.copy(self)
+        other.log_odds = log_odds
+        return other
 
     def rows(self, which: Tensor) -> Tensor:
         """The tokens whose logits the (batch, k) targets need."""
@@ -51,7 +62,8 @@ class Targets:
             scores = logits[batch, tokens] if self._many(which) else logits.unflatten(1, tokens.shape[1:])
             own = columns
         scores, own = scores.double(), own[..., None]
-        return scores.gather(-1, own)[..., 0] - scores.scatter(-1, own, -torch.inf).logsumexp(-1)
+        others = 0 if self.independent else scores.scatter(-1, own, -torch.inf).logsumexp(-1)
+        return scores.gather(-1, own)[..., 0] - others
 
     def value(self, odds: Tensor, which: Tensor) -> Tensor:
         return (self.shares[which] * (odds if self.log_odds else odds.sigmoid())).sum(-1)

@@ -1,4 +1,4 @@
-"""The forward pass of every supported architecture, on the transformers model's own weights.
+"""The forward pass of the post-norm encoders, on the transformers model's own weights.
 
 It departs from transformers' code only to save work: attention is fused for LiLT too, LayoutLMv3's bias is computed
 once per page, and the last layer runs only for the tokens that are asked for.
@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 from transformers.activations import GELUActivation
 
-from docxeval.engine.attention import attend
-from docxeval.engine.fusion import Fused
-from docxeval.engine.products import DTYPES, Linear, operand
-from docxeval.engine.rules import Plain
-from docxeval.models.architectures import Activation, Bert, Block
+from docxeval.backends.compiling import Compiled
+from docxeval.backends.fused.architectures import Bert, Block
+from docxeval.backends.fused.attention import attend
+from docxeval.backends.fused.products import DTYPES, Linear, operand
+from docxeval.backends.rules import Activation, Rule
 
 
 class State(NamedTuple):
@@ -23,13 +23,13 @@ class State(NamedTuple):
     operand: Tensor  # the same, ready to be multiplied
 
 
-@Fused
+@Compiled
 def _add_norm(residual: Tensor, update: Tensor, weight: Tensor, bias: Tensor, eps: float, precision: str) -> State:
     total = layer_norm(residual + update, weight.shape, weight, bias, eps)
     return State(total, operand(total, precision))
 
 
-@Fused
+@Compiled
 def _split(x: Tensor, activation: Activation | None = None) -> Tensor:
     return operand(x if activation is None else activation(x), "split")
 
@@ -53,15 +53,15 @@ class Stream:
     def _add(self, state: State, update: Tensor, norm: nn.LayerNorm) -> State:
         return _add_norm(state.residual, update, norm.weight, norm.bias, norm.eps, self.precision)
 
-    def _activate(self, x: Tensor, rule: Plain) -> Tensor:
+    def _activate(self, x: Tensor, rule: Rule) -> Tensor:
         activation = self.block.activation
         if self.precision == "split":
             return _split(self.up(x), activation)
-        if isinstance(activation, GELUActivation) and type(rule) is Plain and not x.requires_grad:
+        if isinstance(activation, GELUActivation) and type(rule) is Rule and not x.requires_grad:
             return self.up.gelu(x)
         return rule.feed_forward(activation, self.up(x))
 
-    def update(self, state: State, context: Tensor, rule: Plain) -> State:
+    def update(self, state: State, context: Tensor, rule: Rule) -> State:
         mixed = self.mix(_split(context) if self.precision == "split" else context)
         state = self._add(state, mixed, self.block.attention_norm)
         return self._add(state, self.down(self._activate(state.operand, rule)), self.block.output_norm)
@@ -76,7 +76,7 @@ class Encoder:
         self.layers = [[Stream(block, heads, precision) for block in layer] for layer in architecture.layers()]
 
     def __call__(
-        self, inputs: list[Tensor], bias: Tensor | None, rows: Tensor, rule: Plain, maps: list[Tensor] | None = None
+        self, inputs: list[Tensor], bias: Tensor | None, rows: Tensor, rule: Rule, maps: list[Tensor] | None = None
     ) -> Tensor:
         """Logits (batch, R, classes) of the (batch, R) tokens in `rows`. `maps` collects each layer's attention."""
         states = [State(stream, operand(stream, self.precision)) for stream in inputs]

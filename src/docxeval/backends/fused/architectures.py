@@ -1,13 +1,12 @@
-"""One adapter per architecture: where each modality enters a transformers model, and where its weights are."""
+"""One adapter per architecture: how its modalities become the first layer's input, and where its weights are."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-Activation = Callable[[Tensor], Tensor]
+from docxeval.backends.rules import Activation
 
 
 class Block(NamedTuple):
@@ -40,33 +39,11 @@ def _block(layer: PreTrainedModel, prefix: str = "") -> Block:
     )
 
 
-def _box_embeddings(tables: PreTrainedModel, boxes: Tensor) -> list[Tensor]:
-    left, top, right, bottom = boxes.unbind(-1)
-    x, y = tables.x_position_embeddings, tables.y_position_embeddings
-    height, width = tables.h_position_embeddings(bottom - top), tables.w_position_embeddings(right - left)
-    return [x(left), y(top), x(right), y(bottom), height, width]
-
-
 class Bert:
-    """Text and position embeddings are added and normalised. The other architectures say how they differ."""
-
-    modalities: tuple[str, ...] = ("text", "position")
-    attended: tuple[str, ...] = ("text",)  # the modalities that a token's attention is credited to
-    counts_from_padding = False  # whether positions start just after the pad index, as in RoBERTa
-    separator_box = (0, 0, 0, 0)
+    """Text, position and any layout embeddings are added and normalised. The others say how they differ."""
 
     def __init__(self, model: PreTrainedModel) -> None:
         self.model, self.base, self.config = model, model.base_model, model.config
-        self.first_position: int = self.config.pad_token_id + 1 if self.counts_from_padding else 0
-
-    def text(self, ids: Tensor) -> Tensor:
-        return self.base.embeddings.word_embeddings(ids)
-
-    def position(self, positions: Tensor) -> Tensor:
-        return self.base.embeddings.position_embeddings(positions)
-
-    def layout(self, boxes: Tensor) -> Tensor:
-        return torch.cat(_box_embeddings(self.base.embeddings, boxes), -1)
 
     def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
         """Turn modalities into the (batch, tokens, width) input of the first layer, for each stream."""
@@ -91,10 +68,6 @@ class Bert:
         return self.base.pooler.dense, torch.tanh
 
 
-class Roberta(Bert):
-    counts_from_padding = True
-
-
 class DistilBert(Bert):
     """No token types, and other names for the same modules."""
 
@@ -113,28 +86,8 @@ class DistilBert(Bert):
         return self.model.pre_classifier, torch.relu
 
 
-class LayoutLM(Bert):
-    """Six full-width box embeddings join the sum."""
-
-    modalities = ("text", "position", "layout")
-    separator_box = (1000, 1000, 1000, 1000)
-
-    def layout(self, boxes: Tensor) -> Tensor:
-        return torch.stack(_box_embeddings(self.base.embeddings, boxes)).sum(0)
-
-
-class Lilt(Roberta):
+class Lilt(Bert):
     """A narrow second stream carries layout. Position holds both streams' embeddings, side by side."""
-
-    modalities = ("text", "position", "layout")
-    attended = ("text", "layout")
-
-    def position(self, positions: Tensor) -> Tensor:
-        second = self.base.layout_embeddings.box_position_embeddings(positions)
-        return torch.cat([super().position(positions), second], -1)
-
-    def layout(self, boxes: Tensor) -> Tensor:
-        return torch.cat(_box_embeddings(self.base.layout_embeddings, boxes), -1)
 
     def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
         first, second = inputs["position"].tensor_split([self.config.hidden_size], -1)
@@ -146,10 +99,8 @@ class Lilt(Roberta):
         return [[_block(layer), _block(layer, "layout_")] for layer in self.base.encoder.layer]
 
 
-class LayoutLMv3(Roberta):
+class LayoutLMv3(Bert):
     """Image patches follow the text as tokens, and attention is biased by relative order and position."""
-
-    modalities = ("text", "position", "layout", "image")
 
     def enter(self, inputs: dict[str, Tensor], types: Tensor) -> list[Tensor]:
         base, side, patch = self.base, self.base.size, self.config.patch_size
@@ -173,10 +124,10 @@ class LayoutLMv3(Roberta):
 
 ARCHITECTURES: dict[str, type[Bert]] = {
     "bert": Bert,
-    "roberta": Roberta,
-    "xlm-roberta": Roberta,
+    "roberta": Bert,
+    "xlm-roberta": Bert,
     "distilbert": DistilBert,
-    "layoutlm": LayoutLM,
+    "layoutlm": Bert,
     "lilt": Lilt,
     "layoutlmv3": LayoutLMv3,
 }

@@ -14,7 +14,7 @@ LARGE = 1 << 22  # values; below this, launching a kernel costs more than runnin
 WARM_UP = 2000  # large calls; a short job is over before compiling would have paid
 
 
-class Fused:
+class Compiled:
     """A function of (batch, tokens, width) tensors that is compiled once it is much used, if the compiler works."""
 
     def __init__(self, function: Callable[..., Any]) -> None:

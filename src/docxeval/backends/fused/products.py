@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from docxeval.backends.fused.failure import own_faults
+
 # What each precision multiplies in. `split` writes a float32 input as the sum of two float16 ones, which keeps
 # small differences between inputs at a third of float32's cost on tensor cores. It has no backward pass.
 DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16, "split": torch.float32}
@@ -77,5 +79,6 @@ class _Packed(torch.autograd.Function):
         return onednn(x, linear.weight, linear.bias)
 
     @staticmethod
+    @own_faults()
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
         return context.linear.transposed(gradients[0]), None

@@ -1,17 +1,19 @@
 """How gradients pass through element-wise activations. Every activation of a forward pass goes through a rule."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from docxeval.engine.fusion import Fused
-from docxeval.models.architectures import Activation
+from docxeval.backends.compiling import Compiled
+
+Activation = Callable[[Tensor], Tensor]
 
 FLAT = 1e-4  # over a shorter chord, rounding would outweigh what the gradient gets wrong
 
 
-class Plain:
+class Rule:
     """The true gradient."""
 
     def feed_forward(self, activation: Activation, z: Tensor) -> Tensor:
@@ -21,15 +23,16 @@ class Plain:
         return activation(z)
 
 
-class Guided(Plain):
+class Guided(Rule):
     """Only positive gradients reach the input of a feed-forward activation."""
 
     def feed_forward(self, activation: Activation, z: Tensor) -> Tensor:
-        z.register_hook(torch.relu)
+        if z.requires_grad:
+            z.register_hook(torch.relu)
         return activation(z)
 
 
-class Rescale(Plain):
+class Rescale(Rule):
     """DeepLIFT: the slope of the chord from the reference's value to the input's.
 
     A pass without gradients records the reference, and the pass with gradients that follows uses it up.
@@ -39,7 +42,7 @@ class Rescale(Plain):
         self.references: list[Tensor] = []
 
     def feed_forward(self, activation: Activation, z: Tensor) -> Tensor:
-        if not z.requires_grad:
+        if not torch.is_grad_enabled():
             self.references.append(z)
             return activation(z)
         return _WithSlope.apply(z, *_chord(z.detach(), self.references.pop(0), activation))
@@ -47,7 +50,7 @@ class Rescale(Plain):
     head = feed_forward
 
 
-@Fused
+@Compiled
 def _chord(z: Tensor, reference: Tensor, activation: Activation) -> tuple[Tensor, Tensor]:
     """The activation at z, and the slope from the reference to there."""
     here, there = z.float(), reference.float()

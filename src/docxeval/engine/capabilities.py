@@ -1,0 +1,21 @@
+"""What a game may offer beyond values under masks, and what users are told where it does not."""
+
+from docxeval.catalog import Need
+from docxeval.errors import UnsupportedError
+
+REASONS: dict[Need, str] = {
+    "gradients": "it needs the model's embeddings and their gradients, which a function does not show",
+    "attention": "it needs attention maps over all tokens, which this model does not give",
+}
+
+
+class Lacking:
+    """An attribute that comes with a capability. Code that reads it without stating that need is skipped likewise."""
+
+    def __init__(self, need: Need) -> None:
+        self.need = need
+
+    def __get__(self, instance: object, owner: type) -> "Lacking":
+        if instance is None:
+            return self
+        raise UnsupportedError(REASONS[self.need])
