@@ -45,9 +45,28 @@ def parse_file(path: Path) -> ast.Module:
         raise InputError(f"Cannot read the Python file {path}: {error}") from error
 
 
+def _imported_files(tree: ast.Module, folders: Iterable[Path]) -> list[Path]:
+    """The modules and packages within some folders that an import statement may load."""
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package = (getattr(node, "module", None) or "").split(".")
+            names += [[*filter(None, package), *alias.name.split(".")] for alias in node.names]
+    stems = [folder.joinpath(*name[: end + 1]) for folder in folders for name in names for end in range(len(name))]
+    return [file.resolve() for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py") if file.is_file()]
+
+
 def fingerprint(path: Path) -> str:
-    """Changes with a file's code, but not with its comments or layout."""
-    return digest(ast.dump(parse_file(path)))
+    """Changes with the code of a file and of the user's files that it imports, but not with comments or layout."""
+    trees = {path.resolve(): parse_file(path)}
+    unread = list(trees)
+    while unread:
+        file = unread.pop()
+        for other in _imported_files(trees[file], [file.parent, Path.cwd()]):
+            if other not in trees:
+                trees[other] = parse_file(other)
+                unread.append(other)
+    return digest(*map(ast.dump, trees.values()))
 
 
 def load_file(path: Path) -> ModuleType:
