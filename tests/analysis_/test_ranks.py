@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,11 +56,19 @@ def test_levels_count_once_and_core_leaves_out_mon():
     assert ranks(scores, CORE)["a"] == 1.5
 
 
-def test_the_interval_matches_every_possible_resample():
-    values = [0, 1, 10, 100]
-    exact = np.quantile([np.mean(draw) for draw in product(values, repeat=4)], [0.1, 0.9], method="inverted_cdf")
-    row = rank_methods(table([("a", "aopc", values)]), alpha=0.2, samples=20000).iloc[0]
-    assert [row["mean_low"], row["mean_high"]] == pytest.approx(exact, abs=0.3)
+def test_the_interval_is_students():
+    values = np.random.default_rng(0).normal(size=10)
+    row = rank_methods(table([("a", "aopc", values)]), samples=20000).iloc[0]
+    exact = stats.ttest_1samp(values, 0).confidence_interval()
+    assert [row["mean_low"], row["mean_high"]] == pytest.approx(list(exact), abs=0.02)
+
+
+@pytest.mark.parametrize("documents", [2, 4, 10])
+def test_intervals_from_few_documents_cover_the_true_mean_as_often_as_they_say(documents):
+    noise = np.random.default_rng(documents).normal(size=(600, documents))
+    totals = document_totals([table([(f"m{number}", "aopc", row) for number, row in enumerate(noise)])])
+    cells = estimate({("d", "m"): totals}, INFO, 2000).table(0.05)
+    assert ((cells["low"] < 0) & (cells["high"] > 0)).mean() == pytest.approx(0.95, abs=0.03)
 
 
 def test_pairing_finds_a_small_steady_gap_among_very_different_documents():
@@ -99,8 +105,8 @@ def test_settings_that_lack_a_method_are_not_ranked_with_those_that_have_it():
 
 
 def test_beating_random_on_scale_alone_does_not_count():
-    rows = [("random", "aopc", [0, 0]), ("good", "aopc", [1, 2]), ("bad", "aopc", [-1, -2])]
-    rows += [(m, "sens_n_20", [v, v]) for m, v in [("random", 99), ("good", 1), ("bad", 1)]]
+    rows = [("random", "aopc", [0, 0] * 3), ("good", "aopc", [1, 2] * 3), ("bad", "aopc", [-1, -2] * 3)]
+    rows += [(m, "sens_n_20", [v] * 6) for m, v in [("random", 99), ("good", 1), ("bad", 1)]]
     found = against_control(cells(table(rows)), 0.05).set_index("method")
     assert found["wins"].to_dict() == {"bad": 0, "good": 1}
     assert found["beats"].to_dict() == {"bad": False, "good": True}

@@ -93,6 +93,18 @@ class Cells:
         return table[table["scores"] > 0].reset_index(drop=True)
 
 
+def _widened(means: np.ndarray, documents: int, generator: np.random.Generator) -> np.ndarray:
+    """Stretch (1 + B, M, Q) replicates about the estimate, so that they spread like Student's t and not like a normal.
+
+    A plain bootstrap takes the documents' variance as known, which makes intervals too narrow when they are few.
+    """
+    if documents < 2:
+        return means
+    stretch = np.sqrt(documents / generator.chisquare(documents - 1, len(means)))
+    widened: np.ndarray = means[0] + (means - means[0]) * stretch[:, None, None]
+    return widened
+
+
 def estimate(totals: Mapping[tuple[str, str], pd.DataFrame], infos: Mapping[str, MetricInfo], samples: int) -> Cells:
     """Cells from each setting's `document_totals`. One resample of documents serves every method and metric."""
     methods = in_order((name for table in totals.values() for name in table["method"].unique()), catalog.METHODS)
@@ -116,7 +128,7 @@ def estimate(totals: Mapping[tuple[str, str], pd.DataFrame], infos: Mapping[str,
         drawn = np.tensordot(np.vstack([np.ones(len(names)), counts]), sums, 1)  # (1 + B, M, Q, 4)
         total, weight, count, missing = np.moveaxis(drawn, -1, 0)
         with np.errstate(invalid="ignore"):
-            means[:, s] = significant(total / weight, 12)
+            means[:, s] = significant(_widened(total / weight, len(names), generator), 12)
         failed[:, s] = (2 * missing > count) | (weight == 0)
         scores[s], undefined[s] = count[0], missing[0]
     known = {name: infos[name] for name in metrics}
