@@ -10,8 +10,10 @@ import pytest
 import tiny
 from workflow_run import Run, plan
 
-from docxeval.stages import attribute
+from docxeval.seeds import digest
+from docxeval.stages import attribute, collect
 from docxeval.stages.freshness import Freshness
+from docxeval.stages.recipes import recipe
 
 ROOT = Path("results/quick")
 OUTPUTS = {
@@ -177,3 +179,11 @@ def test_copied_work_is_scored_again_for_a_new_method_but_not_trained_again(run)
     jobs = dict(run.planned("mine", "--config", "methods=[saliency,lime,occlusion]"))
     assert jobs.keys() & COSTLY == {"evaluate"}
     assert "summarise" in jobs
+
+
+def test_scores_of_one_dataset_are_not_joined_with_outdated_ones_of_another(run):
+    folder, out = ROOT / "settings/mine/own", Path("joined.parquet")
+    for changes, kept in ({}, True), ({"window": 32}, False):
+        wanted = recipe(plan(**config() | changes), "summarise", folder, "mine", "own")
+        collect.run([folder], out, {folder: digest(wanted.values)})
+        assert pd.read_parquet(out).empty != kept
