@@ -25,6 +25,10 @@ def entries(root: Path) -> Iterator[Entry]:
     return checked_entries(_rows(root))
 
 
+def image_name(given: str) -> str:
+    return given.strip().replace("\\", "/")  # as Windows writes a path
+
+
 def _rows(root: Path) -> Iterator[Row]:
     if not any(lines(root / INDEX)):
         raise InputError(f"{root / INDEX} is empty.")
@@ -36,7 +40,7 @@ def _rows(root: Path) -> Iterator[Row]:
                 line = Line.model_validate(decoder.decode(text))
             except json.JSONDecodeError as error:
                 raise ValueError(f"Invalid JSON at column {error.colno}. Give one object on each line.") from error
-        id = page = line.image.strip().replace("\\", "/")  # as Windows writes a path
+        id = page = image_name(line.image)
         if line.question:  # an id reaches logs and shared tables, so it holds nothing of the question
             questions[page] += 1
             id = f"{page}, question {questions[page]}"

@@ -29,7 +29,7 @@ PATTERNS = {
 def _folder_images(root: Path) -> Iterator[str]:
     for _, text in lines(root / folder.INDEX):
         if isinstance(line := json.loads(text), dict):
-            yield str(line.get("image"))
+            yield folder.image_name(str(line.get("image")))
 
 
 def _table_images(root: Path) -> Iterator[str]:
