@@ -154,7 +154,8 @@ document.addEventListener("DOMContentLoaded", () => {
   }
   for (const select of root.querySelectorAll("select")) select.parentElement.hidden = !select.length;
   root.querySelector(".stepper").hidden = entries.length < 2;
-  controls.print.hidden = root.querySelector(".linked").hidden = framed;
+  root.querySelector(".linked").hidden = framed;
+  controls.print.hidden = framed || !root.closest(".alone"); // a report would be printed whole
   const linked = () => location.hash.startsWith("#viewer?");
   const follow = () => open(Object.fromEntries(new URLSearchParams(location.hash.slice("#viewer?".length)))).then(() => root.scrollIntoView());
   addEventListener("hashchange", () => linked() && follow());

@@ -106,7 +106,7 @@ def test_a_full_disk_gives_a_message_and_keeps_both_the_old_result_and_the_new_p
 
     explain(*command, "--seed", 1)
     before, explained = contents(command[-1]), watch()
-    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"why: No space left"):
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"why: No space left.*pages are kept"):
         patch.setattr(standalone, "render", fill)
         explain(*command)
     assert contents(command[-1]) == before

@@ -71,6 +71,7 @@ def test_the_first_format_opens_whole_and_survives_being_saved(tmp_path):
     (row,) = stored.targets.to_dict("records")
     assert (row["verdict"], row["gain"]) == ("better than random", old["targets"][0]["deletion"]["gain"])
     assert len(stored.to_frame()) == 3 * 4 + 4 and stored.plot().axes and stored.methods == ["feature_ablation"]
+    assert stored.settings["options"] == {"feature_ablation": {}} and "method" not in stored.settings
     stored.save(tmp_path)
     (new,) = json.loads(docxeval.Explanation.load(tmp_path).to_json())["pages"]
 

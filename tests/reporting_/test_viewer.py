@@ -77,8 +77,8 @@ def test_a_click_shows_that_words_scores_on_its_box(tab, tmp_path):
         ),
         (
             replace(HOLDS, verdict=Verdict.FAILS, own_drop=-1.0),
-            "Nearly all of the support comes from outside the field’s own words. The method also points to “word3”, "
-            "“word5” and the pixels near “word5”, but the check does not bear that out.",
+            "Nearly all of the support comes from outside the field’s own words. Elsewhere on the page, the method "
+            "points to “word3”, “word5” and the pixels near “word5”, but the check does not bear that out.",
             "✗ The explanation does not hold",
         ),
         (

@@ -75,15 +75,16 @@ class Job:
         try:
             for _ in self.pages(store):
                 pass
+            write(out, model, self.settings, store, self.sources.errors)
         except KeyboardInterrupt:
             if store.pages:
                 self._interrupted(out, store)
             raise
-        except InputError:
-            if not self.counts["targets"]:
-                store.discard()
+        except InputError as error:
+            if self.counts["targets"]:
+                raise InputError(f"{error} The finished pages are kept, and the same command goes on.") from error
+            store.discard()
             raise
-        write(out, model, self.settings, store, self.sources.errors)
         store.clear()
 
     def _interrupted(self, out: Path, store: Unfinished) -> None:
@@ -109,14 +110,9 @@ class Job:
         lines = [f"Explained {targets} on {pages}."]
         if self.counts["resumed"]:
             lines.append(f"An interrupted run had finished {names.count(self.counts['resumed'], 'page')}.")
-        said = {
-            Verdict.HOLDS: "the explanation holds for {}",
-            Verdict.FAILS: "the explanation does not hold for {}",
-            Verdict.SELF_CONTAINED: "nothing outside the field matters for {}",
-        }
         for method, counts in self.verdicts.items():
-            found = [sentence.format(counts[verdict]) for verdict, sentence in said.items() if counts[verdict]]
-            lines.append(f"With {method}, {names.listing(found)}.")
+            found = [f"“{verdict}” for {counts[verdict]}" for verdict in Verdict if counts[verdict]]
+            lines.append(f"The verdict on {method} is {names.listing(found)}.")
         if self.counts["unseen"]:
             lines.append(f"The model did not see {names.count(self.counts['unseen'], 'word')}.")
         if self.counts["hidden"]:

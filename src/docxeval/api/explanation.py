@@ -83,7 +83,8 @@ class Explanation:
             fault = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(f"{path} is not a valid explanations.json: {fault}.") from None
         if "method" in settings:  # format 1 had one
-            settings = {"methods": [settings["method"]]} | settings
+            method = settings.pop("method")
+            settings = {"methods": [method]} | settings | {"options": {method: settings.get("options", {})}}
         return cls(content.get("model", {}), settings, pages, content.get("errors", []), scans)
 
     def __repr__(self) -> str:

@@ -50,13 +50,8 @@ def _plain(value: Any) -> str:
 
 
 def _run_record(model: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, str]:
-    values = {
-        **model,
-        **settings,
-        "methods": names.longs(settings.get("methods", [])),
-        "method": None,
-        "log_odds": None,
-    }
+    values = {**model, **settings, "methods": names.longs(settings.get("methods", []))}
+    values.pop("log_odds", None)  # the legend has the unit
     values["task"] = _TASKS.get(model.get("task", ""), model.get("task"))
     titled = {_TITLES.get(key, key.replace("_", " ").capitalize()): _plain(value) for key, value in values.items()}
     return {title: text for title, text in titled.items() if text}

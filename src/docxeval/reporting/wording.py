@@ -145,7 +145,7 @@ def _causes(marks: Marks, method: str, k: int, causes: list[int], verdict: Verdi
         lead = "made the model choose it" if target.predicted is None else "speaks for it"
         lead = f"What else {lead}: " if target.words else f"What {lead}: "
     else:
-        lead = f"The method {'also ' * bool(target.words)}points to "
+        lead = "Elsewhere on the page, the method points to " if target.words else "The method points to "
     shares = marks.shares(method, k, causes)
     parts = [f"{_rounded(share):.0%} from the {kind_title(kind)}" for kind, share in shares.items() if _rounded(share)]
     end = ", but the check does not bear that out." if verdict == Verdict.FAILS else "."
