@@ -7,15 +7,22 @@ if TYPE_CHECKING:
     from docxeval.api.explaining import explain
     from docxeval.api.explanation import Explanation
     from docxeval.api.ranking import Evaluation, evaluate
+    from docxeval.documents.document import Document
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "Explanation", "evaluate", "explain"]
+__all__ = ["Document", "Evaluation", "Explanation", "evaluate", "explain"]
 
-_HOMES = {"explain": "explaining", "Explanation": "explanation", "evaluate": "ranking", "Evaluation": "ranking"}
+_HOMES = {
+    "Document": "documents.document",
+    "Evaluation": "api.ranking",
+    "Explanation": "api.explanation",
+    "evaluate": "api.ranking",
+    "explain": "api.explaining",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, since torch takes seconds."""
     if name not in _HOMES:
         raise AttributeError(f"module 'docxeval' has no attribute '{name}'")
-    return getattr(import_module(f"docxeval.api.{_HOMES[name]}"), name)
+    return getattr(import_module(f"docxeval.{_HOMES[name]}"), name)
