@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from docxeval.api.model import open_model
+from docxeval.common.seeds import generator
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.loading import complete, recogniser
 from docxeval.engine.explainer import Explainer
@@ -23,8 +24,7 @@ from docxeval.engine.game import Game
 from docxeval.engine.players import Players
 from docxeval.findings.check import check
 from docxeval.methods import attribute
-from docxeval.plugins import MethodSpec
-from docxeval.seeds import generator
+from docxeval.settings.plugins import MethodSpec
 from docxeval.targets.spec import Request
 
 QUESTIONS = ["What is the total amount?", "What is the date?", "What is the name of the company?"]

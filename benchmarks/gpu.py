@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 from PIL import Image
 
-from docxeval import config
 from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
@@ -19,8 +18,9 @@ from docxeval.estimate.speed import compiling
 from docxeval.methods import attribute
 from docxeval.models.build import train_tokenizer, untrained
 from docxeval.models.checkpoint import Checkpoint, Conventions
-from docxeval.plugins import MethodSpec
 from docxeval.probes import curves
+from docxeval.settings import config
+from docxeval.settings.plugins import MethodSpec
 
 PAPER = config.load("paper")
 # Words of one and of two tokens. SER is a typical FUNSD form, the longest of the four; CLS fills its window.

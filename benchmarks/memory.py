@@ -12,15 +12,15 @@ from unittest.mock import patch
 
 import numpy as np
 
-from docxeval import config
 from docxeval.engine.attribution import ValuePool
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
 from docxeval.engine.network_game import NetworkGame
 from docxeval.estimate.replica import BASE, page, replica
 from docxeval.methods import attribute
-from docxeval.plugins import resolve_method
 from docxeval.probes import curves, noise
+from docxeval.settings import config
+from docxeval.settings.plugins import resolve_method
 
 PAPER = config.load("paper")
 

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from docxeval import config
 from docxeval.backends.fused import FusedBackend
-from docxeval.catalog import PAPER_METHODS
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
-from docxeval.evaluation import Recorder
+from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.numerics import pearson
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.models.checkpoint import Checkpoint
-from docxeval.plugins import resolve_method
+from docxeval.settings import config
+from docxeval.settings.catalog import PAPER_METHODS
+from docxeval.settings.plugins import resolve_method
 
 LEAST_CORRELATION = 0.99
 SMALL = config.load("small")

@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import sync_playwright
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from analysis_ import synthetic
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
+import synthetic
 
 # Task, documents and targets per document. With 4 models, 14 methods and 21 metrics they make 80 million rows.
 DATASETS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from docxeval import preflight
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.stages.freshness import Freshness
 from docxeval.stages.nvidia import has_gpu
 from docxeval.stages.plan import Plan, job

@@ -1,6 +1,6 @@
 """From scores to pages. No rule here loads a model, and all but the first read only ROOT/settings/."""
 
-from docxeval.seeds import digest
+from docxeval.common.seeds import digest
 
 
 def folders(*datasets):

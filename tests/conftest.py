@@ -9,7 +9,9 @@ import pytest
 import torch
 from simulated_gpu import simulated_gpu
 
-from docxeval.files import WORKFLOW
+from docxeval.common.files import WORKFLOW
+
+pytest_plugins = ["browser_fixtures", "workflow_fixtures"]
 
 NO_PLAYWRIGHT = not find_spec("playwright") and not os.environ.get("DOCXEVAL_REQUIRE_ALL")
 

@@ -15,7 +15,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from docxeval.cli import app
-from docxeval.launch import read_arguments
+from docxeval.cli.launch import read_arguments
 from docxeval.stages.plan import Plan
 
 ROOT = Path(__file__).parents[1]

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from transformers import AutoModel
 
-from docxeval.catalog import CONTROL, PAPER_METHODS
-from docxeval.files import read_json
+from docxeval.common.files import read_json
 from docxeval.metrics.table import INFO
+from docxeval.settings.catalog import CONTROL, PAPER_METHODS
 
 
 @pytest.fixture(scope="module")

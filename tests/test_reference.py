@@ -4,7 +4,7 @@ import pandas as pd
 import yaml
 
 from docxeval.analysis.study import Study, find_settings
-from docxeval.files import WORKFLOW
+from docxeval.common.files import WORKFLOW
 from docxeval.reporting.site import combine
 from docxeval.stages.plan import Plan
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from docxeval.common.seeds import generator
 from docxeval.documents import generated
-from docxeval.seeds import generator
 
 # The estimate counts a real page's tokens per word, 1.5 to 1.8. A full stop makes a second token of a generated word.
 STOPPED = 0.5

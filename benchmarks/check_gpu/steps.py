@@ -18,9 +18,9 @@ import yaml
 from benchmarks import precision
 from benchmarks.check_gpu.busy import Span
 from benchmarks.check_gpu.pages import write_pages
+from docxeval.common.files import WORKFLOW
 from docxeval.estimate.replica import BASE
 from docxeval.estimate.study import Estimate, estimate
-from docxeval.files import WORKFLOW
 from docxeval.stages.plan import Plan
 
 DATASET, MODEL = "pages", "layoutlmv3-untrained"  # the architecture that has every modality

@@ -15,10 +15,10 @@ from benchmarks.peer.machine import OtherLoad, count_flop, product_rate
 from benchmarks.peer.pages import Job, documents, tagger
 from benchmarks.peer.process import Peer, running
 from benchmarks.peer.work import METHODS, Cuts, clock
-from docxeval import config
-from docxeval.errors import InputError
-from docxeval.files import atomic
+from docxeval.common.errors import InputError
+from docxeval.common.files import atomic
 from docxeval.metrics.table import LEVELS
+from docxeval.settings import config
 
 GOALS = {"full_page": 2.5, "ordered_metrics": 4, "setup_funsd": 10, "setup_cord": 25}  # each method: 1
 PAPER = (

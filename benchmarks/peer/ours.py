@@ -4,12 +4,12 @@ import numpy as np
 
 from benchmarks.peer.pages import Job
 from benchmarks.peer.work import ORDERED, ROBUSTNESS, fastest, timed, whole_page
-from docxeval.config import merge
-from docxeval.evaluation import Recorder
+from docxeval.evaluation.recorder import Recorder
 from docxeval.methods import attribute
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.plugins import MethodSpec, resolve_method
+from docxeval.settings.config import merge
+from docxeval.settings.plugins import MethodSpec, resolve_method
 
 
 def spec_of(job: Job, method: str) -> MethodSpec:

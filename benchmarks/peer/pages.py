@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from benchmarks.peer.work import Cuts
-from docxeval.config import Settings
 from docxeval.documents.datasets import read
 from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer
@@ -16,6 +15,7 @@ from docxeval.engine.network import Network
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
+from docxeval.settings.config import Settings
 
 
 def documents(settings: Settings, dataset: str) -> list[Document]:

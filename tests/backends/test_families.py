@@ -14,12 +14,12 @@ from PIL import Image, ImageDraw
 from torch.testing import assert_close
 
 import docxeval
-from docxeval.catalog import METHODS
-from docxeval.errors import InputError, UnsupportedError
+from docxeval.common.errors import InputError, UnsupportedError
 from docxeval.findings import FINDINGS
 from docxeval.methods import attribute
 from docxeval.models.checkpoint import Checkpoint, Conventions
-from docxeval.plugins import MethodSpec
+from docxeval.settings.catalog import METHODS
+from docxeval.settings.plugins import MethodSpec
 
 pytestmark = pytest.mark.filterwarnings("ignore:Input Tensor", "ignore:Setting ")
 

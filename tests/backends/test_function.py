@@ -10,12 +10,12 @@ from PIL import Image, ImageDraw
 from typer.testing import CliRunner
 
 import docxeval
-from docxeval.catalog import INFO
 from docxeval.cli import app
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
 from docxeval.engine.attribution import Attribution
-from docxeval.errors import InputError
 from docxeval.metrics.table import INFO as METRICS
+from docxeval.settings.catalog import INFO
 
 WORDS = [f"word{i}" for i in range(30)]
 WORDS[4], WORDS[11], WORDS[25] = "invoice", "due", "receipt"

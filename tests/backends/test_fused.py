@@ -7,10 +7,10 @@ from torch.testing import assert_close
 
 import docxeval
 from docxeval.backends.fused import products
-from docxeval.catalog import METHODS
 from docxeval.findings import counterfactuals
 from docxeval.methods import attribute
-from docxeval.plugins import MethodSpec
+from docxeval.settings.catalog import METHODS
+from docxeval.settings.plugins import MethodSpec
 
 FEW = {"integrated_gradients": {"steps": 4}, "gradient_shap": {"samples": 4}, "deep_shap": {"references": 2}}
 FEW |= {"lime": {"samples": 30}, "kernel_shap": {"samples": 30}}

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from docxeval import catalog, seeds
+from docxeval.common import seeds
 from docxeval.metrics.table import INFO, MetricInfo
+from docxeval.settings import catalog
 
 _KEYS = ["document", "method", "metric"]
 _SUMS = ["total", "weight", "scores", "undefined"]

@@ -10,7 +10,7 @@ from docxeval.analysis.pages import FEATURED
 from docxeval.analysis.ranks import rank
 from docxeval.analysis.study import ALL_LABELS
 from docxeval.analysis.verdicts import Check, Evidence, Finding, Untestable
-from docxeval.catalog import MODALITIES, PAPER_METHODS
+from docxeval.settings.catalog import MODALITIES, PAPER_METHODS
 
 _NAMED = {short: name for name, short in PAPER_METHODS.items()}
 _SETTING = ["dataset", "model"]

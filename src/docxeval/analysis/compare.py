@@ -7,9 +7,9 @@ import pandas as pd
 
 from docxeval.analysis.cells import Cells, document_totals, estimate, interval
 from docxeval.analysis.ranks import Ranking, comparable
-from docxeval.config import check_names
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO, MetricInfo
+from docxeval.settings.config import check_names
 
 
 def _cells(scores: pd.DataFrame, metrics: Mapping[str, MetricInfo], samples: int) -> Cells:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from docxeval.page import Page
+from docxeval.recorded.page import Page
 
 
 def terms(page: Page) -> Iterator[tuple[str, str, np.ndarray]]:

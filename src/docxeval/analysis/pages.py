@@ -10,8 +10,8 @@ import pandas as pd
 from docxeval.analysis import findings, truth
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.study import ALL_LABELS
-from docxeval.catalog import CONTROL, MODALITIES
-from docxeval.page import Page
+from docxeval.recorded.page import Page
+from docxeval.settings.catalog import CONTROL, MODALITIES
 
 FEATURED = ("integrated_gradients", "occlusion", "raw_attention")
 LOCALITY = ("vertical", "horizontal", "spread")

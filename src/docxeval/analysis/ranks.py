@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from docxeval.analysis.cells import Cells, interval
-from docxeval.catalog import CONTROL
 from docxeval.metrics.table import MetricInfo
+from docxeval.settings.catalog import CONTROL
 
 CRITERIA = ("faithfulness", "axiomatic", "complexity", "robustness")
 CORE = "core faithfulness"  # without the two metrics that the paper finds unreliable

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter, ValidationError
 
-from docxeval import files
-from docxeval.config import Name
-from docxeval.errors import InputError
+from docxeval.common import files
+from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.scores import SCHEMA
+from docxeval.recorded.scores import SCHEMA
+from docxeval.settings.config import Name
 
 ALL_LABELS = ""  # the label of a row that pools a setting's targets
 
@@ -50,14 +50,14 @@ def without_quotes(notes: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Setting:
+class StoredSetting:
     """One dataset and model."""
 
     folder: Path
     record: dict[str, Any]  # setting.json
 
     @classmethod
-    def open(cls, folder: Path, documents: bool = True) -> "Setting":
+    def open(cls, folder: Path, documents: bool = True) -> "StoredSetting":
         record = files.read_json(folder / "setting.json")
         try:
             TypeAdapter(list[Name]).validate_python([record.get("dataset"), record.get("model")])
@@ -84,9 +84,9 @@ class Study:
 
     def __init__(self, folders: Iterable[Path], documents: bool = True) -> None:
         self.documents = documents
-        found: dict[tuple[str, str], Setting] = {}
+        found: dict[tuple[str, str], StoredSetting] = {}
         self.metrics: dict[str, MetricInfo] = {}
-        for setting in (Setting.open(folder, documents) for folder in folders):
+        for setting in (StoredSetting.open(folder, documents) for folder in folders):
             if (other := found.setdefault(setting.key, setting)) is not setting:
                 raise InputError(
                     f"{' with '.join(setting.key)} is in both {other.folder} and {setting.folder}. Pass only one."

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from docxeval import files
 from docxeval.analysis import significance
 from docxeval.analysis.cells import document_totals, estimate
 from docxeval.analysis.claims import CLAIMS
@@ -15,8 +14,9 @@ from docxeval.analysis.ranks import Ranking, against_control, comparable
 from docxeval.analysis.study import Study
 from docxeval.analysis.truth import truth_tables
 from docxeval.analysis.verdicts import Evidence, judge
-from docxeval.catalog import PAPER_METHODS
-from docxeval.config import AnalysisSettings
+from docxeval.common import files
+from docxeval.settings.catalog import PAPER_METHODS
+from docxeval.settings.config import AnalysisSettings
 
 Tables = dict[str, pd.DataFrame]
 ALL_TASKS = "all"

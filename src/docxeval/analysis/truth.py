@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from docxeval import catalog, seeds
 from docxeval.analysis.cells import in_order, interval, significant
 from docxeval.analysis.study import Study
-from docxeval.config import AnalysisSettings
+from docxeval.common import seeds
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.page import Page
+from docxeval.recorded.page import Page
+from docxeval.settings import catalog
+from docxeval.settings.config import AnalysisSettings
 
 RELIANCE = 0.9  # the share of its pages on which a model must rely on the cause, for its setting to count
 SETTING = ["dataset", "model"]

@@ -16,8 +16,8 @@ from docxeval.api.model import Model
 from docxeval.api.page_explainer import PageExplainer
 from docxeval.api.sources import Boxes, Files, Methods, Pages, Sources, Words, many
 from docxeval.api.unfinished import Unfinished
-from docxeval.errors import InputError
-from docxeval.page import ExplainedPage, Verdict
+from docxeval.common.errors import InputError
+from docxeval.recorded.page import ExplainedPage, Verdict
 from docxeval.reporting import names
 from docxeval.reporting.standalone import Shown
 from docxeval.targets.spec import Request

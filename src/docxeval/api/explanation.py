@@ -14,10 +14,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from docxeval.api import page_json
 from docxeval.api.output import json_parts, write_together
+from docxeval.common.errors import InputError
+from docxeval.common.files import check_format
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
-from docxeval.files import check_format
-from docxeval.page import ExplainedPage, Page
+from docxeval.recorded.page import ExplainedPage, Page
 from docxeval.reporting import standalone
 from docxeval.reporting.standalone import Shown
 

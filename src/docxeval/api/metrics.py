@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.metrics.registry import Formula, Metric, metric, resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.plugins import load_file
+from docxeval.settings.plugins import load_file
 
 log = logging.getLogger(__name__)
 

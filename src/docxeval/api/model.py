@@ -8,13 +8,13 @@ import torch
 from transformers import PreTrainedModel
 
 from docxeval.backends.function import Predict
-from docxeval.config import BoxLevel, check_names
+from docxeval.common.errors import InputError
 from docxeval.engine.explainer import Runner
 from docxeval.engine.function_game import FunctionModel
 from docxeval.engine.network import Network
-from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint
-from docxeval.plugins import fingerprint, function_name, load_function
+from docxeval.settings.config import BoxLevel, check_names
+from docxeval.settings.plugins import fingerprint, function_name, load_function
 
 Model: TypeAlias = str | Path | PreTrainedModel | Predict
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from docxeval.errors import InputError
-from docxeval.files import FORMAT
+from docxeval.common.errors import InputError
+from docxeval.common.files import FORMAT
 from docxeval.reporting import templates
 
 MARK = "written by docxeval"  # near the start of each JSON file

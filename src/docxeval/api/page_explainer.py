@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from docxeval import config
 from docxeval.api.model import Model, open_model
+from docxeval.common.errors import InputError, skipping
 from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer, Runner
 from docxeval.engine.game import Game
-from docxeval.errors import InputError, skipping
-from docxeval.evaluation import Recorder
+from docxeval.evaluation.recorder import Recorder
 from docxeval.findings import FINDINGS
-from docxeval.page import ExplainedPage, Page
-from docxeval.plugins import Method, MethodSpec, option_names, resolve_method, resolve_methods
+from docxeval.recorded.page import ExplainedPage, Page
 from docxeval.reporting import names
+from docxeval.settings import config
+from docxeval.settings.plugins import Method, MethodSpec, option_names, resolve_method, resolve_methods
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Request
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from docxeval.catalog import MODALITIES
 from docxeval.documents.document import Box
-from docxeval.page import NO_WORD, Check, ExplainedPage, Groups, Page, Target, Verdict
+from docxeval.recorded.page import NO_WORD, Check, ExplainedPage, Groups, Page, Target, Verdict
+from docxeval.settings.catalog import MODALITIES
 
 Json = dict[str, Any]
 _WINDOW_KEYS = ("id", "words", "baselines", "log_odds", "passes", "groups")  # any other names a finding

@@ -12,7 +12,6 @@ import pyarrow as pa
 from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
-from docxeval import config
 from docxeval.analysis import rank_methods
 from docxeval.analysis.ranks import OVERALL
 from docxeval.api.metrics import Metrics, open_metrics
@@ -20,14 +19,15 @@ from docxeval.api.model import Model, open_model
 from docxeval.api.output import json_parts, write_together
 from docxeval.api.sources import Boxes, Files, Methods, Pages, Sources, Words, many
 from docxeval.api.supplied import Attributions, Supplied, common_unit, open_supplied
-from docxeval.catalog import CONTROL
+from docxeval.common.errors import InputError, skipping
 from docxeval.engine.capabilities import REASONS
 from docxeval.engine.explainer import Explainer
-from docxeval.errors import InputError, skipping
-from docxeval.evaluation import Recorder
+from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.plugins import MethodSpec, resolve_methods
-from docxeval.scores import score_table
+from docxeval.recorded.scores import score_table
+from docxeval.settings import config
+from docxeval.settings.catalog import CONTROL
+from docxeval.settings.plugins import MethodSpec, resolve_methods
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Request
 

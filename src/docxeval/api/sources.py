@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from docxeval.common.errors import InputError
+from docxeval.common.seeds import digest
 from docxeval.documents.document import Document, scale_box
 from docxeval.documents.images import to_rgb
 from docxeval.documents.lines import number_lines
 from docxeval.documents.pages import find_files, open_file, read_pages
-from docxeval.errors import InputError
-from docxeval.seeds import digest
 
 log = logging.getLogger(__name__)
 

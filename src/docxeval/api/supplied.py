@@ -10,10 +10,10 @@ import torch
 
 from docxeval.api.explanation import Explanation
 from docxeval.api.sources import File, many
+from docxeval.common.errors import InputError
 from docxeval.engine.game import Game
-from docxeval.errors import InputError
-from docxeval.page import ExplainedPage, Groups
-from docxeval.records import Entry
+from docxeval.recorded.page import ExplainedPage, Groups
+from docxeval.recorded.records import Arrays
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, TargetSpec
 
@@ -88,7 +88,7 @@ class Supplied:
             placed += found
         return placed
 
-    def entry(self, targets: Maps, game: Game) -> Entry:
+    def entry(self, targets: Maps, game: Game) -> Arrays:
         """What a recorder keeps of an attribution."""
         sums = np.array([self._sums(*targets[each.label, *each.words], each, game) for each in game.targets])
         projections = torch.as_tensor(game.pool.groups(torch.from_numpy(sums)).projections).numpy()

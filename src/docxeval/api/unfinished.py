@@ -12,10 +12,10 @@ from docxeval.api import page_json
 from docxeval.api.explanation import FILES
 from docxeval.api.output import writing
 from docxeval.api.sources import file_hash
+from docxeval.common.files import FORMAT, atomic
+from docxeval.common.seeds import digest
 from docxeval.documents.document import Document
-from docxeval.files import FORMAT, atomic
 from docxeval.reporting.standalone import Shown
-from docxeval.seeds import digest
 
 FOLDER = ".docxeval-unfinished"
 BESIDE_WEIGHTS = (".json", ".txt", ".model")  # a model's labels, tokenizer and baselines

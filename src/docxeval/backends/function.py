@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 
 Predict = Callable[[list[Document]], Sequence[Mapping[str, float]]]
 

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 from PIL import Image
 
+from docxeval.common.errors import InputError
 from docxeval.documents.strokes import counter, find_strokes
-from docxeval.errors import InputError
 
 Size = tuple[float, float]
 Numbers = Sequence[Sequence[float]]  # four for each box

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from docxeval.common.seeds import digest
 from docxeval.documents.images import Source, open_page
-from docxeval.seeds import digest
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom; ordered, 0..1000, on the page as displayed
 

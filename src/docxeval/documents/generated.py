@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from docxeval.common.seeds import generator
 from docxeval.documents.document import Box, Document, scale_box
-from docxeval.seeds import generator
 
 WIDTH, HEIGHT = 420, 420
 TITLES = {

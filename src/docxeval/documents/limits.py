@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 
 MAX_PIXELS = 150_000_000  # of one page; A3 at 600 dpi has 70 million
 MAX_PAGES = 10_000

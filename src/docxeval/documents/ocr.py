@@ -9,9 +9,9 @@ from io import BytesIO
 
 from PIL import Image
 
+from docxeval.common.errors import InputError
 from docxeval.documents import limits
 from docxeval.documents.document import Box, scale_box
-from docxeval.errors import InputError
 
 MAX_SIDE = 32_000  # Tesseract holds coordinates in 16 bits
 MAX_AREA = 40_000_000  # A4 at 600 dpi fits; more pixels cost time and read no better

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from docxeval.common.errors import InputError
 from docxeval.documents import images, limits
 from docxeval.documents.document import Document
 from docxeval.documents.ocr import recognise
 from docxeval.documents.pdf import PdfFile, is_pdf
 from docxeval.documents.words import read_words
 from docxeval.documents.words.record import Pages
-from docxeval.errors import InputError
 
 # Phone photos that cannot be read are listed too, so that they are reported and not passed over.
 SUFFIXES = {".pdf", ".heic", ".heif", ".avif", *images.SUFFIXES}

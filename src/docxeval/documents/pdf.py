@@ -11,13 +11,13 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from PIL import Image
 
+from docxeval.common.errors import InputError
 from docxeval.documents import limits
 from docxeval.documents.annotations import flatten
 from docxeval.documents.document import Box
 from docxeval.documents.layer import Layer, read_layer
 from docxeval.documents.ocr import recognise
 from docxeval.documents.strokes import counter, find_strokes
-from docxeval.errors import InputError
 
 VIEW_DPI, OCR_DPI = 150, 300
 MAX_RENDERED = 20_000_000  # pixels; a photo wrapped in a PDF often claims to be a metre wide

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw, ImageFont
 
+from docxeval.common.seeds import generator
 from docxeval.documents.document import Box, Document, scale_box
 from docxeval.documents.generated import FILLER, HEIGHT, WIDTH, pick
-from docxeval.seeds import generator
 
 # Without a class for pages that have no cause, a model would learn one class as the absence of the others.
 NONE = "none"

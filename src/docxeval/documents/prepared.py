@@ -13,9 +13,9 @@ from typing import Any, overload
 import numpy as np
 import pyarrow as pa
 
+from docxeval.common.files import read_json
+from docxeval.common.seeds import digest
 from docxeval.documents.document import Document
-from docxeval.files import read_json
-from docxeval.seeds import digest
 
 SCANS = 32  # the first test documents keep a readable picture for the viewer
 DATA_FILE = "data-00000-of-00001.arrow"

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from docxeval.common.seeds import Seed, generator
 from docxeval.engine.capabilities import Lacking
 from docxeval.features.base import Features
 from docxeval.features.embedded import EmbeddedFeatures
-from docxeval.seeds import Seed, generator
 
 
 @dataclass(frozen=True)

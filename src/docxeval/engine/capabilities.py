@@ -1,7 +1,7 @@
 """What a game may offer beyond values under masks, and what users are told where it does not."""
 
-from docxeval.catalog import Need
-from docxeval.errors import UnsupportedError
+from docxeval.common.errors import UnsupportedError
+from docxeval.settings.catalog import Need
 
 REASONS: dict[Need, str] = {
     "gradients": "it needs the model's embeddings and their gradients, which a function does not show",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from torch import Tensor
 
+from docxeval.common.seeds import Seed, generator
 from docxeval.documents.document import Document
 from docxeval.engine.attribution import ValuePool
 from docxeval.engine.function_game import FunctionGame, FunctionModel
@@ -14,7 +15,6 @@ from docxeval.engine.network_game import NetworkGame
 from docxeval.features.base import Features
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.features.parts import PageParts
-from docxeval.seeds import Seed, generator
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, TargetSpec, sample_targets
 

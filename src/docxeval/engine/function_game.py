@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from docxeval.backends.function import ROUNDED, TINY, FunctionBackend, Predict, log_odds
-from docxeval.catalog import Need
+from docxeval.common.errors import InputError
+from docxeval.common.seeds import Seed
 from docxeval.documents.document import Document
 from docxeval.engine.attribution import Pool
 from docxeval.engine.game import Game
-from docxeval.errors import InputError
 from docxeval.features.parts import PageParts
 from docxeval.models.tasks import Classification
 from docxeval.models.windows import Window
-from docxeval.seeds import Seed
+from docxeval.settings.catalog import Need
 from docxeval.targets.classes import ClassReading
 from docxeval.targets.readout import Readout
 from docxeval.targets.spec import TargetSpec

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from docxeval.catalog import Need
+from docxeval.common.errors import UnsupportedError
+from docxeval.common.seeds import Seed, generator
 from docxeval.engine.attribution import Pool
 from docxeval.engine.capabilities import REASONS, Lacking
-from docxeval.errors import UnsupportedError
 from docxeval.features.base import Features
-from docxeval.seeds import Seed, generator
+from docxeval.settings.catalog import Need
 from docxeval.targets.readout import Readout
 from docxeval.targets.spec import TargetSpec
 

@@ -15,12 +15,12 @@ from docxeval.backends.fused import FusedBackend
 from docxeval.backends.fused.architectures import ARCHITECTURES
 from docxeval.backends.fused.failure import FusedError
 from docxeval.backends.plain import PlainBackend
-from docxeval.catalog import Need
 from docxeval.documents.document import Document
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.features.inlets import Inlets
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.windows import Window
+from docxeval.settings.catalog import Need
 from docxeval.targets.reading import Reading
 
 log = logging.getLogger(__name__)

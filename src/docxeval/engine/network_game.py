@@ -9,14 +9,14 @@ from torch import Tensor
 
 from docxeval.backends.base import Backend
 from docxeval.backends.rules import Rule
-from docxeval.catalog import Need
+from docxeval.common.seeds import Seed
 from docxeval.engine.attribution import ValuePool
 from docxeval.engine.bias import through_bias
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network, report_overflow
 from docxeval.features.baselines import baseline, chosen_baselines
 from docxeval.features.embedded import EmbeddedFeatures
-from docxeval.seeds import Seed
+from docxeval.settings.catalog import Need
 from docxeval.targets.readout import Readout
 from docxeval.targets.spec import TargetSpec
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from docxeval.engine.game import Game
-from docxeval.page import NO_WORD
+from docxeval.recorded.page import NO_WORD
 
 T = TypeVar("T")
 Removal = frozenset[int]  # of players

@@ -13,7 +13,7 @@ from docxeval.engine.network_game import NetworkGame
 from docxeval.engine.players import Players, Removal
 from docxeval.features.baselines import baseline, mean_pixel, token_id
 from docxeval.models.tasks import Questions
-from docxeval.page import NO_WORD
+from docxeval.recorded.page import NO_WORD
 from docxeval.targets.answers import ENDS
 from docxeval.targets.classes import NO_LABEL
 

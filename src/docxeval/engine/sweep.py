@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from docxeval.config import SweepSettings
+from docxeval.common.seeds import generator
 from docxeval.documents.document import Document
 from docxeval.engine.cost import Work
 from docxeval.engine.network import Network
 from docxeval.features.baselines import CANDIDATES, baseline
 from docxeval.models.tasks import score
-from docxeval.seeds import generator
+from docxeval.settings.config import SweepSettings
 
 
 def combinations(modalities: tuple[str, ...]) -> list[dict[str, str]]:

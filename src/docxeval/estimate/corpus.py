@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from heapq import nsmallest
 
-from docxeval.config import Settings
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets import FORMATS
 from docxeval.documents.datasets.entry import SPLITS, reading
 from docxeval.documents.datasets.selection import GENERATED, Selection
 from docxeval.documents.datasets.splits import rank
 from docxeval.documents.prepared import Prepared
-from docxeval.errors import InputError
+from docxeval.settings.config import Settings
 
 SAMPLE = 50  # documents read from a split
 

@@ -8,13 +8,13 @@ import torch
 from PIL import Image
 from transformers import AutoConfig
 
-from docxeval.config import ModelSettings
 from docxeval.documents.document import Document
 from docxeval.features.inlets import modalities_of
 from docxeval.models.build import SIZES, train_tokenizer, untrained
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.models.families import LIKE_ROBERTA, model_class
 from docxeval.models.loading import quiet_transformers
+from docxeval.settings.config import ModelSettings
 
 BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072}
 PUBLISHED = {  # how they differ from their architecture's default in transformers

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 
-from docxeval.config import GALLERY, Settings, Task
 from docxeval.documents.planted import KINDS
 from docxeval.engine import sweep
 from docxeval.engine.cost import PASSES, Shape, Work, times
@@ -19,6 +18,7 @@ from docxeval.estimate.speed import Speed
 from docxeval.findings import COSTS, check
 from docxeval.models.windows import window_starts
 from docxeval.probes.cost import attribute_work, evaluate_work
+from docxeval.settings.config import GALLERY, Settings, Task
 from docxeval.stages import timings
 from docxeval.stages.plan import Plan
 

@@ -55,9 +55,8 @@ def compiling(at_once: bool) -> Iterator[None]:
 def start_up_seconds() -> float:
     """What every job that runs a model spends on imports."""
     start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-c", "import docxeval.evaluation, transformers.models.bert.modeling_bert"], check=True
-    )
+    modules = "docxeval.evaluation.recorder, transformers.models.bert.modeling_bert"
+    subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
     return time.perf_counter() - start
 
 

@@ -9,7 +9,6 @@ from functools import cache
 import psutil
 import torch
 
-from docxeval.config import Precision, Settings
 from docxeval.engine.cost import Shape
 from docxeval.engine.network import Network, default_device
 from docxeval.estimate.corpus import Corpus, corpus_of
@@ -18,6 +17,7 @@ from docxeval.estimate.setting import GB, Cost, Machine, Pages, SettingCosts
 from docxeval.estimate.speed import Speed, compiling, measure, start_up_seconds
 from docxeval.methods import method_work
 from docxeval.metrics.table import INFO
+from docxeval.settings.config import Precision, Settings
 from docxeval.stages.devices import device_name
 from docxeval.stages.plan import Plan
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from docxeval.documents.document import Document
-from docxeval.page import Groups
+from docxeval.recorded.page import Groups
 
 
 class Features(ABC):

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from docxeval.config import check_names
+from docxeval.common.seeds import Seed, generator
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.models.checkpoint import Checkpoint
-from docxeval.seeds import Seed, generator
+from docxeval.settings.config import check_names
 
 CANDIDATES = {
     "text": ("zero", "mask", "pad"),

@@ -14,7 +14,7 @@ from docxeval.features.inlets import Inlets
 from docxeval.features.patches import Patches
 from docxeval.models.families import LAYOUT_STREAM
 from docxeval.models.windows import SPECIAL, Window
-from docxeval.page import Groups
+from docxeval.recorded.page import Groups
 
 
 class EmbeddedFeatures(Features):

@@ -13,8 +13,8 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.loading import reads_images, takes
 from docxeval.models.windows import SPECIAL

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from docxeval.documents.document import Document
 from docxeval.features.base import Features, slide
-from docxeval.page import Groups
+from docxeval.recorded.page import Groups
 
 REGIONS = 12  # along the page's longer side; they are about square
 INK = 16  # levels of 255 by which ink differs from the paper, in any colour

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from docxeval.features.base import slide
-from docxeval.page import Groups
+from docxeval.recorded.page import Groups
 
 PATCH = 16  # pixels a side, for a model with no patches of its own or with very small ones
 SMALLEST = 8

@@ -5,7 +5,7 @@ import numpy as np
 from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
 from docxeval.engine.players import STRONGEST, Players, Removal
-from docxeval.page import Check, Verdict
+from docxeval.recorded.page import Check, Verdict
 
 DRAWS, FEWEST_DRAWS = 49, 29  # noise beats all of them once in 50, or at worst once in 30
 MANY = 20  # players; among so many, naming the one that matters first is itself beyond chance

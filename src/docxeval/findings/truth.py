@@ -9,8 +9,8 @@ from docxeval.documents.planted import KINDS, Planted, plant, twins
 from docxeval.engine.game import Game
 from docxeval.engine.variants import DEPTHS, classes_when_mixed, replayed
 from docxeval.methods import attribute
-from docxeval.page import Groups
-from docxeval.plugins import MethodSpec
+from docxeval.recorded.page import Groups
+from docxeval.settings.plugins import MethodSpec
 
 
 def cause_of(planted: Planted, groups: Groups) -> np.ndarray:

@@ -7,14 +7,14 @@ from inspect import Parameter, signature
 
 import torch
 
+from docxeval.common.errors import InputError
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
-from docxeval.errors import InputError
 from docxeval.methods import attention, causes, control, gradient, hierarchical, perturbation
 from docxeval.methods.captum import captum_method
 from docxeval.methods.registry import method
-from docxeval.plugins import CAPTUM, MethodSpec, load_file
+from docxeval.settings.plugins import CAPTUM, MethodSpec, load_file
 
 __all__ = ["attribute", "method", "method_work"]
 

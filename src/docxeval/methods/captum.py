@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from docxeval.config import check_names
+from docxeval.common.errors import InputError
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.game import Game
 from docxeval.engine.network_game import NetworkGame
-from docxeval.errors import InputError
+from docxeval.settings.config import check_names
 
 UNFIT = {
     "FeaturePermutation": "it shuffles features within a batch, and a page is explained alone",

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from docxeval.backends.rules import Guided
+from docxeval.common.errors import InputError
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.cost import Shape, Work
 from docxeval.engine.gradients import backpropagate
 from docxeval.engine.network_game import NetworkGame
-from docxeval.errors import InputError
 from docxeval.methods.registry import method
 
 

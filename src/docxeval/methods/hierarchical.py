@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from docxeval.common.errors import InputError
 from docxeval.documents.structure import structure
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
-from docxeval.errors import InputError
 from docxeval.methods.perturbation import ablation_cost, feature_ablation
 from docxeval.methods.registry import method
 

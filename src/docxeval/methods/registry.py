@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from docxeval.catalog import MethodInfo, Need
 from docxeval.engine.cost import Work
+from docxeval.settings.catalog import MethodInfo, Need
 
 F = TypeVar("F", bound=Callable[..., Any])
 # From a `Shape` and the method's options to its work. Parts that methods share have the same name; "" is its own.

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from docxeval.config import MetricSettings
-from docxeval.page import Groups
+from docxeval.recorded.page import Groups
+from docxeval.settings.config import MetricSettings
 
 
 class Evidence(Protocol):

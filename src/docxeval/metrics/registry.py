@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 from pydantic import validate_call
 
-from docxeval.catalog import Need
-from docxeval.config import check_names
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.metrics.evidence import Evidence
 from docxeval.metrics.table import INFO, NEEDS, Criterion, MetricInfo
-from docxeval.plugins import load_file
+from docxeval.settings.catalog import Need
+from docxeval.settings.config import check_names
+from docxeval.settings.plugins import load_file
 
 Formula = Callable[[Evidence], np.ndarray]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from docxeval.catalog import Need
+from docxeval.settings.catalog import Need
 
 Criterion = Literal["axiomatic", "faithfulness", "complexity", "robustness"]
 

@@ -16,12 +16,12 @@ from transformers import (
     RobertaTokenizer,
 )
 
-from docxeval.config import ModelSettings
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 from docxeval.models import loading
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.models.families import LIKE_ROBERTA, model_class
+from docxeval.settings.config import ModelSettings
 
 SIZES = ("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "layer_norm_eps")
 VOCABULARY = 2000  # of an untrained model

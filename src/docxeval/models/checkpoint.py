@@ -14,15 +14,15 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from docxeval.config import BoxLevel
+from docxeval.common.errors import InputError
+from docxeval.common.files import read_json, write_json
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
-from docxeval.files import read_json, write_json
 from docxeval.models import loading
 from docxeval.models.families import SEPARATOR_BOXES, task_of
 from docxeval.models.pixels import Pixels
 from docxeval.models.tasks import TASKS
 from docxeval.models.windows import Window, Windower
+from docxeval.settings.config import BoxLevel
 
 CONVENTIONS = "docxeval.json"
 UNSTATED = 10**6  # transformers gives a length far beyond this to a tokenizer that states none

@@ -5,8 +5,8 @@ from typing import Any
 import transformers
 from transformers.models.auto import modeling_auto
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Box
-from docxeval.errors import InputError
 
 HEADS = {  # the end of a transformers class name -> its task, and the classes by model type
     "ForSequenceClassification": ("cls", modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES),

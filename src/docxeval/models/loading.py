@@ -11,7 +11,7 @@ import transformers
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.models.families import model_class, task_of
 
 # What checkpoints carry beside the weights that a task reads: a pooler, a pre-training head, and buffers.

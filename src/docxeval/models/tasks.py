@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from docxeval import config
 from docxeval.documents.document import Document
 from docxeval.models.windows import Window
+from docxeval.settings import config
 
 IGNORED = -100  # the label that transformers leaves out of the loss
 MAX_ANSWER_TOKENS = 64

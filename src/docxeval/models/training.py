@@ -17,14 +17,14 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 from transformers import get_cosine_schedule_with_warmup
 
-from docxeval.config import TrainingSettings
+from docxeval.common.errors import InputError
+from docxeval.common.files import atomic
+from docxeval.common.seeds import generator
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
-from docxeval.files import atomic
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.tasks import IGNORED, Tally, score
 from docxeval.models.windows import Window
-from docxeval.seeds import generator
+from docxeval.settings.config import TrainingSettings
 
 log = logging.getLogger(__name__)
 

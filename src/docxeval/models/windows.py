@@ -7,8 +7,8 @@ import numpy as np
 from tokenizers import Tokenizer, pre_tokenizers
 from transformers import PreTrainedTokenizerBase
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Box, Document
-from docxeval.errors import InputError
 
 SPECIAL = -1
 

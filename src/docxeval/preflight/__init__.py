@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from docxeval.config import Settings
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets import check_available
-from docxeval.errors import InputError
 from docxeval.preflight import disk, gpu, inputs
 from docxeval.preflight.inputs import Job
+from docxeval.settings.config import Settings
 from docxeval.stages.nvidia import USE_THE_CPU
 from docxeval.stages.plan import Plan
 

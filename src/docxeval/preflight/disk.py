@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from docxeval.config import Settings
 from docxeval.documents.datasets.entry import SPLITS
 from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.datasets.sources import ORIGINS, is_vacant, scratch_of
 from docxeval.estimate.corpus import STAND_INS, TYPICAL, Corpus
 from docxeval.preflight.inputs import Job, Weights
+from docxeval.settings.config import Settings
 from docxeval.stages.plan import Plan
 
 GB = 1e9

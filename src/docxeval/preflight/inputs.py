@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from docxeval.config import Settings
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets import FORMATS
 from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.ocr import recognise
-from docxeval.errors import InputError
+from docxeval.settings.config import Settings
 
 
 class Job(NamedTuple):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from docxeval.config import ProbeSettings
 from docxeval.engine.cost import Shape, Work, times
 from docxeval.engine.network_game import CHECKED
 from docxeval.methods import method_work
-from docxeval.plugins import MethodSpec
 from docxeval.probes.curves import EFFECTIVE_STEPS
+from docxeval.settings.config import ProbeSettings
+from docxeval.settings.plugins import MethodSpec
 
 NON_NEGATIVE = {"saliency", "guided_backprop", "raw_attention", "attention_rollout"}
 

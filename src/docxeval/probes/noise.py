@@ -6,7 +6,7 @@ import torch
 from docxeval.engine.game import Game
 from docxeval.engine.players import Players
 from docxeval.methods import attribute
-from docxeval.plugins import MethodSpec
+from docxeval.settings.plugins import MethodSpec
 
 
 def noise_drops(game: Game) -> np.ndarray:

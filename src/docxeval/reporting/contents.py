@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from docxeval import files
-from docxeval.errors import InputError
+from docxeval.common import files
+from docxeval.common.errors import InputError
 from docxeval.reporting import templates
 
 PAGE = "index.html"

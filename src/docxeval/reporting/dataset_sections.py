@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from docxeval import files
 from docxeval.analysis.cells import in_order
 from docxeval.analysis.missing import Missing
 from docxeval.analysis.pages import LOCALITY, featured
 from docxeval.analysis.ranks import CRITERIA
-from docxeval.analysis.study import ALL_LABELS, Setting, Study
+from docxeval.analysis.study import ALL_LABELS, StoredSetting, Study
 from docxeval.analysis.tables import Tables
-from docxeval.catalog import METHODS, MODALITIES
+from docxeval.common import files
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.reporting import finding_sections, gallery, maps, names, setting_plots, viewer
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
+from docxeval.settings.catalog import METHODS, MODALITIES
 
 ORDERS = {
     "descending": ("Most relevant first", "Higher is better. Each curve ends at the method's aopc over all targets."),
@@ -40,7 +40,7 @@ class Dataset:
     words: dict[str, Exhibit]
     interactions: dict[str, Exhibit]
     counterfactuals: dict[str, Exhibit]
-    entries: list[viewer.Entry]
+    entries: list[viewer.ListedPage]
 
 
 def _scores(model: str, cells: pd.DataFrame, metrics: dict[str, MetricInfo], shelf: Shelf) -> Exhibit:
@@ -112,7 +112,7 @@ def _scan_name(scan: Path) -> str:
     return f"viewer/{hashlib.sha256(scan.read_bytes()).hexdigest()[:16]}.jpg"
 
 
-def _entries(setting: Setting, shelf: Shelf) -> list[viewer.Entry]:
+def _entries(setting: StoredSetting, shelf: Shelf) -> list[viewer.ListedPage]:
     dataset, model = setting.key
     found = []
     for path in setting.gallery():
@@ -121,11 +121,11 @@ def _entries(setting: Setting, shelf: Shelf) -> list[viewer.Entry]:
         script = viewer.data_script(viewer.gallery_data(page), f"./{Path(_scan_name(scan)).name}")
         source = shelf.save(f"viewer/{model}-{shelf.slug(path.stem)}.js", script.encode)
         title = f"{page.id} ({model})"
-        found.append(viewer.Entry(f"{dataset}/{model}/{page.id}", title, source, f"{dataset} / {model}"))
+        found.append(viewer.ListedPage(f"{dataset}/{model}/{page.id}", title, source, f"{dataset} / {model}"))
     return found
 
 
-def _maps(settings: list[Setting], shelf: Shelf) -> Exhibit | None:
+def _maps(settings: list[StoredSetting], shelf: Shelf) -> Exhibit | None:
     if not (shown := [setting for setting in settings if setting.gallery()]):
         return None
     path = shown[0].gallery()[0]

@@ -11,7 +11,7 @@ import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
-from docxeval import seeds
+from docxeval.common import seeds
 from docxeval.reporting import templates
 from docxeval.reporting.contents import FILES, claim
 

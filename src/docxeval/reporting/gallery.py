@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from docxeval.page import Check, Groups, Page, Target, Verdict
+from docxeval.recorded.page import Check, Groups, Page, Target, Verdict
 
 _FULL = 32767
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
 from docxeval.analysis.pages import featured
-from docxeval.page import Page
+from docxeval.recorded.page import Page
 from docxeval.reporting import canvas, names
 from docxeval.reporting.gallery import first_shown
 from docxeval.reporting.templates import colours

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from docxeval.page import Page
+from docxeval.recorded.page import Page
 from docxeval.reporting import names
 
 MOST_NAMED = 5  # words, and as many regions

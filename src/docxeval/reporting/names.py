@@ -3,7 +3,7 @@
 import math
 import unicodedata
 
-from docxeval.catalog import INFO
+from docxeval.settings.catalog import INFO
 
 WEIGHT = "Weight is how many targets the explained ones stand for."
 SCOPES = {"all": "All tasks", "cls": "Classification", "ser": "Entities", "qa": "Questions"}

@@ -9,10 +9,10 @@ import pandas as pd
 from docxeval.analysis.cells import in_order
 from docxeval.analysis.ranks import CORE, CRITERIA, OVERALL
 from docxeval.analysis.tables import ALL_TASKS, Tables
-from docxeval.catalog import CONTROL, PAPER_METHODS
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.reporting import names, rank_plots
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
+from docxeval.settings.catalog import CONTROL, PAPER_METHODS
 
 SUMMARIES = [OVERALL, CORE, *CRITERIA]
 

@@ -10,11 +10,11 @@ from docxeval.analysis.pages import featured
 from docxeval.analysis.ranks import CRITERIA
 from docxeval.analysis.study import ALL_LABELS, Study
 from docxeval.analysis.tables import Tables
-from docxeval.catalog import METHODS
-from docxeval.errors import skipping
+from docxeval.common.errors import skipping
 from docxeval.metrics.table import INFO
 from docxeval.reporting import names, setting_plots
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
+from docxeval.settings.catalog import METHODS
 
 _PAPER_SETTINGS = 32
 _PRESETS = {

@@ -7,10 +7,10 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 
 from docxeval.analysis.cells import in_order
 from docxeval.analysis.pages import LOCALITY
-from docxeval.catalog import METHODS, MODALITIES
 from docxeval.reporting import canvas, names
 from docxeval.reporting.canvas import HALF, WIDE
 from docxeval.reporting.templates import colours
+from docxeval.settings.catalog import METHODS, MODALITIES
 
 _DASHES = ["-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5))]
 

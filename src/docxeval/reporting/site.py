@@ -5,18 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from docxeval import files
 from docxeval.analysis.cells import in_order
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.study import Study, find_settings
 from docxeval.analysis.tables import Tables, analyse
 from docxeval.analysis.verdicts import MIN_DOCUMENTS
-from docxeval.catalog import METHODS
-from docxeval.config import AnalysisSettings, load
-from docxeval.errors import InputError
+from docxeval.common import files
+from docxeval.common.errors import InputError
 from docxeval.reporting import dataset_sections, rank_sections, run_sections, templates, truth_sections
 from docxeval.reporting.contents import FILES, PAGE, Contents, pages_in, remove_page
 from docxeval.reporting.exhibits import Shelf
+from docxeval.settings.catalog import METHODS
+from docxeval.settings.config import AnalysisSettings, load
 
 
 def write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: str = "") -> Missing:

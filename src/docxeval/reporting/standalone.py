@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any
 
-from docxeval.page import ExplainedPage
+from docxeval.recorded.page import ExplainedPage
 from docxeval.reporting import names, templates, viewer, wording
 
 Shown = tuple[ExplainedPage, bytes | None]  # a page and its scan, as a JPEG
@@ -68,13 +68,13 @@ def _name(page: ExplainedPage) -> str:
     return f"{page.file}, page {page.page}"
 
 
-def _entries(pages: Iterable[Shown]) -> list[viewer.Entry]:
+def _entries(pages: Iterable[Shown]) -> list[viewer.ListedPage]:
     """Keyed by file and page, so that a link outlasts new files. Titles leave out the folders that all share."""
     places = [(_name(page), PurePath(page.file).parts, page.page, page.page_count) for page, _ in pages]
     levels = zip(*(parts[:-1] for _, parts, _, _ in places), strict=False)
     shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     return [
-        viewer.Entry(key, f"{PurePath(*parts[shared:])}, page {number}{f' of {count}' if count else ''}", "")
+        viewer.ListedPage(key, f"{PurePath(*parts[shared:])}, page {number}{f' of {count}' if count else ''}", "")
         for key, (_, parts, number, count) in zip(viewer.distinct(place[0] for place in places), places, strict=True)
     ]
 

@@ -9,7 +9,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from docxeval import files
+from docxeval.common import files
 from docxeval.reporting import names
 
 FOLDER = files.WORKFLOW / "report"

@@ -13,13 +13,13 @@ from markupsafe import Markup
 from docxeval.analysis.pages import featured
 from docxeval.documents.document import Box
 from docxeval.documents.structure import structure
-from docxeval.page import ExplainedPage, Page
+from docxeval.recorded.page import ExplainedPage, Page
 from docxeval.reporting import gallery, names, wording
 from docxeval.reporting.marks import Marks
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedPage:
     """A page in the viewer's list."""
 
     key: str  # unique; links to a view hold it

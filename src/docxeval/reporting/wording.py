@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from docxeval.page import Check, Page, Target, Verdict
+from docxeval.recorded.page import Check, Page, Target, Verdict
 from docxeval.reporting.marks import Marks
 from docxeval.reporting.names import count, listing, quoted
 

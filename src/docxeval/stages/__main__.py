@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import validate_call
 
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.stages.provenance import Provenance, Recipe
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from docxeval.analysis.study import Study
 from docxeval.analysis.tables import analyse, write_tables
-from docxeval.config import AnalysisSettings
+from docxeval.settings.config import AnalysisSettings
 
 
 def run(folders: list[Path], analysis: AnalysisSettings, claims: bool, out: Path, documents: bool = True) -> list[str]:

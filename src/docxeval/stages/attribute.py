@@ -1,7 +1,7 @@
 """Run every method and finding on a shard's documents."""
 
 from docxeval.analysis.missing import Missing
-from docxeval.files import write_json
+from docxeval.common.files import write_json
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import recorders
 

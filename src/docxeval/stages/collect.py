@@ -5,8 +5,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from docxeval.analysis.study import join_scores
-from docxeval.files import read_json
-from docxeval.seeds import digest
+from docxeval.common.files import read_json
+from docxeval.common.seeds import digest
 from docxeval.stages.provenance import Provenance
 
 

@@ -16,8 +16,8 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from docxeval.errors import InputError
-from docxeval.files import WORKFLOW
+from docxeval.common.errors import InputError
+from docxeval.common.files import WORKFLOW
 from docxeval.stages.nvidia import USE_THE_CPU, expects_gpu, remedy
 
 log = logging.getLogger(__name__)

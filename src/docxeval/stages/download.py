@@ -6,12 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from docxeval.common.errors import InputError
+from docxeval.common.files import write_json
 from docxeval.documents.datasets.archives import fetch, unpack
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.hub import export
 from docxeval.documents.datasets.sources import ORIGINS, Origin, is_vacant, scratch_of
-from docxeval.errors import InputError
-from docxeval.files import write_json
 
 log = logging.getLogger(__name__)
 

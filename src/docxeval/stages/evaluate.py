@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
-from docxeval.config import GALLERY, MetricSettings, ProbeSettings
-from docxeval.errors import InputError, skipping
-from docxeval.evaluation import FALLBACK, page_keys, truth_keys
-from docxeval.files import atomic, write_json
+from docxeval.common.errors import InputError, skipping
+from docxeval.common.files import atomic, write_json
+from docxeval.evaluation.recorder import FALLBACK, page_keys, truth_keys
 from docxeval.metrics.registry import resolve_metrics
-from docxeval.records import unpack
-from docxeval.scores import SCHEMA, score_table
+from docxeval.recorded.records import unpack
+from docxeval.recorded.scores import SCHEMA, score_table
+from docxeval.settings.config import GALLERY, MetricSettings, ProbeSettings
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import recorders
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import torch
 from transformers.utils import cached_file
 
-from docxeval.config import BoxLevel, ModelSettings, TrainingSettings
+from docxeval.common.errors import InputError
+from docxeval.common.files import write_json
+from docxeval.common.seeds import digest
 from docxeval.documents.prepared import Prepared
-from docxeval.errors import InputError
-from docxeval.files import write_json
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Conventions
 from docxeval.models.training import chance_score, fine_tune, task_score
-from docxeval.seeds import digest
+from docxeval.settings.config import BoxLevel, ModelSettings, TrainingSettings
 from docxeval.stages.devices import own_device
 from docxeval.stages.fingerprint import fingerprint_in
 from docxeval.stages.plan import VERSIONS, Setting

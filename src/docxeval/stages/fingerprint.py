@@ -14,10 +14,10 @@ from filelock import FileLock
 from pydantic import BaseModel
 from tqdm import tqdm
 
+from docxeval.common.errors import InputError
+from docxeval.common.files import read_json, write_json
+from docxeval.common.seeds import digest
 from docxeval.documents.datasets.inventory import found_files, named_files
-from docxeval.errors import InputError
-from docxeval.files import read_json, write_json
-from docxeval.seeds import digest
 
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".txt", ".model")
 TRAINING_LOGS = ("training_args.bin", "trainer_state.json", "training.json", "provenance.json", "_results.json")

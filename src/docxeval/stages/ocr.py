@@ -8,13 +8,13 @@ from pathlib import Path
 from PIL import Image
 from tqdm import tqdm
 
+from docxeval.common.errors import InputError
+from docxeval.common.files import write_json
 from docxeval.documents.datasets.entry import reading
 from docxeval.documents.datasets.ocr_store import OcrStore
 from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.images import open_page
 from docxeval.documents.ocr import recognise
-from docxeval.errors import InputError
-from docxeval.files import write_json
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from docxeval.common.errors import InputError
+from docxeval.common.files import read_json, write_json
+from docxeval.common.seeds import digest
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
-from docxeval.files import read_json, write_json
-from docxeval.page import Page
-from docxeval.records import assemble, read_records
-from docxeval.seeds import digest
+from docxeval.recorded.page import Page
+from docxeval.recorded.records import assemble, read_records
 
 
 def changed_config(checkpoint: Path, work: Path) -> list[str]:

@@ -10,16 +10,16 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from docxeval import config
+from docxeval.common.errors import InputError
+from docxeval.common.files import WORKFLOW, read_json
+from docxeval.common.seeds import digest
 from docxeval.documents.datasets import FORMATS
 from docxeval.documents.datasets.ocr_store import OcrStore
 from docxeval.documents.datasets.selection import GENERATED, Selection
 from docxeval.documents.planted import KINDS
-from docxeval.errors import InputError
-from docxeval.files import WORKFLOW, read_json
 from docxeval.metrics.registry import resolve_metrics
-from docxeval.plugins import MethodSpec, fingerprint, resolve_method
-from docxeval.seeds import digest
+from docxeval.settings import config
+from docxeval.settings.plugins import MethodSpec, fingerprint, resolve_method
 from docxeval.stages.nvidia import has_gpu
 
 # Raise a number when a change in the code changes that stage's results. Any other edit costs no one a rerun.

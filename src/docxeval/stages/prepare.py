@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
+from docxeval.common.errors import InputError
+from docxeval.common.files import write_json
 from docxeval.documents.datasets.entry import SPLITS, Entry, reading
 from docxeval.documents.datasets.formats import FORMATS
 from docxeval.documents.datasets.loading import complete, side_by_side
@@ -19,8 +21,6 @@ from docxeval.documents.datasets.splits import rank
 from docxeval.documents.datasets.tally import Tally
 from docxeval.documents.document import Document
 from docxeval.documents.prepared import SCANS, SCHEMA, Prepared, split_writers
-from docxeval.errors import InputError
-from docxeval.files import write_json
 
 log = logging.getLogger(__name__)
 

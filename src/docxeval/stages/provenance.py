@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from docxeval.files import read_json, write_json
+from docxeval.common.files import read_json, write_json
 from docxeval.stages.fingerprint import Source
 
 NAME = "provenance.json"

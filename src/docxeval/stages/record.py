@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from docxeval.config import Settings
-from docxeval.files import write_json
+from docxeval.common.files import write_json
+from docxeval.settings.config import Settings
 
 
 def run(path: Path, reason: str, settings: Settings) -> None:

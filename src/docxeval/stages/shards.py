@@ -13,9 +13,9 @@ from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network, resolve_precision
-from docxeval.evaluation import Recorder
+from docxeval.evaluation.recorder import Recorder
 from docxeval.models.checkpoint import Checkpoint
-from docxeval.records import read_records, write_records
+from docxeval.recorded.records import read_records, write_records
 from docxeval.stages.devices import batch_tokens, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Shard

@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from docxeval import files, seeds
 from docxeval.analysis.missing import Missing
 from docxeval.analysis.pages import PageSummary
 from docxeval.analysis.study import join_scores, without_quotes
-from docxeval.catalog import MODALITIES
-from docxeval.config import ReportSettings
+from docxeval.common import files, seeds
 from docxeval.documents.prepared import Prepared
-from docxeval.page import Page
+from docxeval.recorded.page import Page
 from docxeval.reporting import gallery
+from docxeval.settings.catalog import MODALITIES
+from docxeval.settings.config import ReportSettings
 from docxeval.stages.parts import read_pages
 
 

@@ -4,10 +4,10 @@ import logging
 import re
 from collections.abc import Sequence
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.network import Network
-from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint, Conventions
 
 log = logging.getLogger(__name__)

@@ -7,13 +7,13 @@ from itertools import islice
 
 from tqdm import tqdm
 
-from docxeval.config import Precision, SweepSettings
+from docxeval.common.files import read_json, write_json
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.network import Network
 from docxeval.engine.sweep import choose, tally_document
-from docxeval.files import read_json, write_json
 from docxeval.models.checkpoint import CONVENTIONS, Checkpoint
-from docxeval.records import read_records, write_records
+from docxeval.recorded.records import read_records, write_records
+from docxeval.settings.config import Precision, SweepSettings
 from docxeval.stages.devices import batch_tokens, environment, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Setting

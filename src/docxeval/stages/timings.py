@@ -8,18 +8,18 @@ from functools import partial
 import pandas as pd
 from captum import attr
 
-from docxeval.config import MetricSettings, ProbeSettings
+from docxeval.common.files import atomic
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.cost import PASSES, Shape, Work, times
 from docxeval.engine.game import Game
-from docxeval.evaluation import Recorder
-from docxeval.files import atomic
+from docxeval.evaluation.recorder import Recorder
 from docxeval.methods import attribute
 from docxeval.methods.captum import run_captum
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.plugins import MethodSpec
 from docxeval.probes.cost import attribute_work, evaluate_work
+from docxeval.settings.config import MetricSettings, ProbeSettings
+from docxeval.settings.plugins import MethodSpec
 from docxeval.stages.devices import device_name, own_device
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import documents_of, load_explainer

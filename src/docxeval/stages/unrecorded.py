@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from docxeval.common.errors import InputError
+from docxeval.common.files import read_json
 from docxeval.documents.datasets.entry import SPLITS
-from docxeval.errors import InputError
-from docxeval.files import read_json
 from docxeval.stages.fingerprint import Source
 from docxeval.stages.parts import changed_config
 from docxeval.stages.plan import Plan

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.targets.answers import AnswerReading
 from docxeval.targets.classes import ClassReading

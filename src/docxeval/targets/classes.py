@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from docxeval.config import check_names
 from docxeval.models.tasks import Task
 from docxeval.models.windows import Window
+from docxeval.settings.config import check_names
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, Request, TargetSpec
 

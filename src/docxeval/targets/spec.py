@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from docxeval.config import check_names
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 from docxeval.models.tasks import Task, field_name
+from docxeval.settings.config import check_names
 
 
 @dataclass(frozen=True)

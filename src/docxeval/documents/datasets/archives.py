@@ -11,7 +11,7 @@ from pathlib import Path
 import requests
 from tqdm import tqdm
 
-from docxeval.errors import InputError
+from docxeval.common.errors import InputError
 
 CHUNK = 1 << 16
 PAUSES = (1, 5, 30)  # seconds before each further try, while none gets a byte further

@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Iterator
 
-from docxeval.config import Settings, check_names
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import SPLITS
 from docxeval.documents.datasets.formats import FORMATS, list_entries
 from docxeval.documents.datasets.selection import GENERATED
 from docxeval.documents.datasets.sources import ORIGINS, is_vacant
 from docxeval.documents.planted import KINDS
-from docxeval.errors import InputError
+from docxeval.settings.config import Settings, check_names
 
 
 def check_available(settings: Settings) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import (
     SPLIT_NAMES,
     Entry,
@@ -21,7 +22,6 @@ from docxeval.documents.datasets.entry import (
     visible,
 )
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 
 LABELS = (
     "financial_reports",

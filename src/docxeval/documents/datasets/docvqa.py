@@ -9,9 +9,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import Entry, Length, Quadrilateral, box_around, from_segments, parse, visible
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 
 # Today's archives have no top folder, so their files lie wherever they were unpacked.
 CURRENT = ("spdocvqa_qas/*.json", "*_v1.0_withQT.json", "*/*_v1.0_withQT.json")

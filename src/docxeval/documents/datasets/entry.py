@@ -11,8 +11,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
+from docxeval.common.errors import InputError
 from docxeval.documents.document import Box, Document, scale_box
-from docxeval.errors import InputError
 
 SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = (  # as `datasets` tells a split from a file's name

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import Entry, lines, reading
 from docxeval.documents.datasets.record import Record
 from docxeval.documents.datasets.rows import Row, checked_entries
-from docxeval.errors import InputError
 
 INDEX = "documents.jsonl"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from docxeval.config import Task, check_names
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets import (
     cord,
     doclaynet,
@@ -19,7 +19,7 @@ from docxeval.documents.datasets import (
     wildreceipt,
 )
 from docxeval.documents.datasets.entry import Entry, visible
-from docxeval.errors import InputError
+from docxeval.settings.config import Task, check_names
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 from PIL import Image
 from tqdm import tqdm
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.huggingface import loading, rows
-from docxeval.errors import InputError
 
 Files = dict[str, bytes]  # by path within the dataset
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, reading, visible
 from docxeval.documents.datasets.record import TAGS, Record
 from docxeval.documents.datasets.rows import Row, checked_entries
-from docxeval.errors import InputError
 
 MARKS = ("dataset_dict.json", "state.json", "*.parquet", "*/*.parquet")
 

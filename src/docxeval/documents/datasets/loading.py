@@ -8,12 +8,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import Entry, reading
 from docxeval.documents.datasets.matching import find_answer
 from docxeval.documents.document import Box, Document
 from docxeval.documents.images import Source, open_page
 from docxeval.documents.ocr import recognise
-from docxeval.errors import InputError
 
 UNREADABLE_SHARE = 0.001  # one damaged scan must not stop a run on 400,000; in a small dataset it is an error
 

@@ -6,11 +6,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from docxeval.config import Section
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.loading import Words
 from docxeval.documents.datasets.splits import rank
 from docxeval.documents.images import Source, open_page
-from docxeval.errors import InputError
+from docxeval.settings.config import Section
 
 
 class OcrStore(Section):

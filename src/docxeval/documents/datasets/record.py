@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
+from docxeval.common.errors import InputError
 from docxeval.documents.boxes import check_form, check_on_page
 from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, Rectangle, box_around
 from docxeval.documents.document import Document
 from docxeval.documents.images import page_size
-from docxeval.errors import InputError
 
 
 def _tidy(name: Any) -> Any:

@@ -5,11 +5,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from docxeval.common.errors import InputError
 from docxeval.documents.boxes import CLEAR_LEAD, THOUSAND, on_writing
 from docxeval.documents.datasets.entry import Entry
 from docxeval.documents.datasets.record import Record
 from docxeval.documents.images import open_page
-from docxeval.errors import InputError
 
 SAMPLE = 30  # the first rows, from which the boxes' units are judged
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from docxeval.common.errors import InputError
 from docxeval.documents.datasets.entry import SPLIT_NAMES, Entry, lines, visible
 from docxeval.documents.document import Document
-from docxeval.errors import InputError
 
 LABELS = (
     "letter", "form", "email", "handwritten", "advertisement", "scientific report", "scientific publication",

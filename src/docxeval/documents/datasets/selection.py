@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from docxeval.config import Section, Settings, Task
 from docxeval.documents import generated, planted
 from docxeval.documents.datasets.entry import SPLITS, Entry, reading
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.splits import LEFT_OUT, Plan, Sampling, plan
+from docxeval.settings.config import Section, Settings, Task
 
 GENERATED = ("generated", *planted.KINDS)  # formats that need no files
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from docxeval.config import Section
+from docxeval.settings.config import Section
 
 
 class Archive(Section):

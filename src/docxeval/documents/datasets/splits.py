@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from docxeval.config import Section, Share
+from docxeval.common.seeds import digest
 from docxeval.documents.datasets.entry import SPLITS, Entry
-from docxeval.seeds import digest
+from docxeval.settings.config import Section, Share
 
 TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)
 TEST_PER_TRAIN = 20  # with more test documents than this per training document, there is nothing to train on

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from docxeval.config import Task
 from docxeval.documents.datasets.entry import SPLITS
 from docxeval.documents.document import Document
+from docxeval.settings.config import Task
 
 
 class Tally:

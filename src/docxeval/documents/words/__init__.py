@@ -4,12 +4,12 @@ import json
 import re
 from pathlib import Path
 
+from docxeval.common.errors import InputError
 from docxeval.documents import limits
 from docxeval.documents.words.json_formats import read_json_words
 from docxeval.documents.words.markup import read_markup
 from docxeval.documents.words.record import Pages
 from docxeval.documents.words.table import read_table
-from docxeval.errors import InputError
 
 
 def read_words(path: Path) -> Pages:

@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
+from docxeval.common.errors import InputError
 from docxeval.documents import limits
 from docxeval.documents.words.record import Pages, number
-from docxeval.errors import InputError
 
 Record = dict[str, Any]
 NESTED = ("expensedocuments", "identitydocuments")  # where AnalyzeExpense and AnalyzeID put their blocks

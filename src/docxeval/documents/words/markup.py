@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from lxml import etree
 from lxml.etree import _Element as Element
 
+from docxeval.common.errors import InputError
 from docxeval.documents.words.record import Pages, number
-from docxeval.errors import InputError
 
 HOCR_LINES = {"ocr_line", "ocrx_line", "ocr_header", "ocr_caption", "ocr_textfloat"}
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from PIL import Image
 
+from docxeval.common.errors import InputError
 from docxeval.documents import limits
 from docxeval.documents.boxes import Size, check_form, check_on_page, check_scale
 from docxeval.documents.document import Box, scale_box
 from docxeval.documents.lines import Rect, number_lines
-from docxeval.errors import InputError
 
 SHARES = ((1, 1), (100, 100), (1000, 1000))  # sizes that mean a share of each side, whatever the page's shape
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from docxeval.common.errors import InputError
 from docxeval.documents.words.record import Pages, number
-from docxeval.errors import InputError
 
 CORNERS, SIZED = ("left", "top", "right", "bottom"), ("left", "top", "width", "height")
 LINE = ("blocknum", "parnum", "linenum")  # together they name a line in Tesseract's table

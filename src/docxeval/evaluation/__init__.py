@@ -1,0 +1,1 @@
+"""Run methods and probes for the metrics, each only once."""
