@@ -15,6 +15,7 @@ import docxeval
 from docxeval.analysis import rank_methods
 from docxeval.cli import app
 from docxeval.common.errors import InputError
+from docxeval.methods.perturbation import feature_ablation
 from docxeval.metrics.registry import metric
 
 
@@ -119,6 +120,16 @@ def test_draws_depend_on_the_content_and_the_seed_and_not_on_the_name(saved, lon
         return list(result.scores["value"])
 
     assert scores("a") == scores("b") != scores("a", seed=1)
+
+
+def test_a_method_may_be_a_function(saved, page):
+    def mine(game):
+        return feature_ablation(game)
+
+    model = saved(task="cls")
+    result = docxeval.evaluate(model, page, methods=[mine, "feature_ablation"], metrics="aopc")
+    assert values(result, "mine") == pytest.approx(values(result, "feature_ablation"))
+    assert docxeval.explain(model, page, mine).methods == ["mine"]
 
 
 def test_a_metric_may_be_a_function_or_lie_in_a_file(saved, page, tmp_path):

@@ -89,6 +89,16 @@ def test_pages_that_were_finished_for_something_else_are_not_taken(command, watc
     assert explained == [1, 2, 1, 2, 3, 4] and len(list(command[-1].iterdir())) == 2
 
 
+def test_a_function_in_a_file_is_resumed_until_its_code_changes(command, watch, tmp_path):
+    code = "def predict(pages):\n    return [{'a': 0.%d if 'Ada' in page.words else 0.1} for page in pages]\n"
+    command[0], explained = f"{tmp_path}/own.py:predict", watch({2: KeyboardInterrupt, 3: KeyboardInterrupt})
+    for chance in 8, 9, 9:
+        (tmp_path / "own.py").write_text(code % chance)
+        explain(*command)
+    assert explained == [1, 1, 2, 3, 4]
+    assert list(docxeval.Explanation.load(command[-1]).targets["probability"]) == pytest.approx([0.9] * 4)
+
+
 def test_a_kill_keeps_the_finished_pages_and_leaves_none_in_the_temporary_folder(command, watch, tmp_path):
     (scratch := tmp_path / "tmp").mkdir()
     arguments = [sys.executable, "-c", KILLED, "explain", *map(str, command)]

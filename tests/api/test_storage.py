@@ -33,6 +33,7 @@ def test_groups_of_any_kind_with_any_boxes_come_back_as_they_were(seed, tmp_path
     parts = []
     for kind in ("word", "region"):
         own = np.flatnonzero(rng.random(count + asked) < 0.7)
+        own = np.union1d(own, np.arange(count, count + asked))
         regions = rng.integers(1, 4) if kind == "region" else 0
         word, unit = np.r_[own, np.full(regions, NO_WORD)], np.r_[own, count + asked + np.arange(regions)]
         parts.append(Groups(np.full(len(word), kind), unit, unit + 1, word, rng.uniform(0, 1000, (len(word), 4))))
@@ -56,6 +57,12 @@ def test_loading_and_saving_changes_nothing_and_keeps_the_images(saved, tmp_path
     again.save(out)
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before
     assert again.scans == result.scans and len(set(result.scans) - {None}) == 3
+
+
+def test_a_page_of_pixels_alone_gains_no_word_by_being_stored(tmp_path):
+    window = Page("id", [], [], Groups.of_grid(2, 3, 1), [Target("x", [], 0.9, 0.1)], {"a": np.ones((1, 6))})
+    docxeval.Explanation({}, {}, [ExplainedPage("f", 1, "0", [], [], [window])]).save(tmp_path)
+    assert docxeval.Explanation.load(tmp_path).pages[0].windows[0].words == []
 
 
 def test_the_images_of_another_version_of_a_file_are_not_taken(saved, tmp_path):

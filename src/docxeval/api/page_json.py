@@ -87,7 +87,7 @@ def from_json(content: Json, settings: Mapping[str, Any], format: int) -> Explai
     count, boxes = len(content["words"]), [tuple(box) for box in content["boxes"]]
     if not isinstance(content["file"], str) or np.shape(boxes) != ((count, 4) if count else (0,)):
         raise ValueError("a page needs a file's name and one box for each word")
-    words = content["words"] + (content.get("question") or "").split()
+    asked = content["words"] + (content.get("question") or "").split()
     targets = [{"method": settings.get("method", "supplied")} | target for target in content["targets"]]
     whole_page = format == 1 or "windows" not in content  # whether each list of scores covers every word
     for target in targets:
@@ -105,10 +105,13 @@ def from_json(content: Json, settings: Mapping[str, Any], format: int) -> Explai
         window = content["windows"][number] if "windows" in content else _window_of(own[0], boxes)
         groups = Groups.stored(window["groups"], boxes)
         first, last = (0, count - 1) if whole_page else window["words"] or (0, -1)
-        unnamed = [""] * (groups.word.max(initial=0) + 1 - len(words))  # another tool need not give the question
         window = {"id": f"{content['file']}#{content.get('page', 1)}", "log_odds": settings.get("log_odds")} | window
         places = list(_places(groups, count, first, last))
-        windows.append(_window(window, own, words + unnamed if unnamed else words, boxes, groups, places))
+        needed = groups.word.max(initial=NO_WORD) + 1
+        words = content["words"] if needed <= count else asked  # a function's question has no groups
+        if needed > len(words):  # another tool need not give the question
+            words = words + [""] * (needed - len(words))
+        windows.append(_window(window, own, words, boxes, groups, places))
     known = {each.name: content[each.name] for each in fields(ExplainedPage) if each.name in content}
     known |= {"boxes": boxes, "windows": windows, "page": content.get("page", 1), "sha256": content.get("sha256", "")}
     return ExplainedPage(**known)

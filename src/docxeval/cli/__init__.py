@@ -123,7 +123,7 @@ def report(
     typer.echo(combine(folders, out, changes, documents))
 
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A fine-tuned model's folder or Hub name.")]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder or Hub name, or file.py:function.")]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="PDFs, images or folders.", readable=False)]
 Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask a question-answering model.")]
 Pages = Annotated[list[int] | None, typer.Option("--page", metavar="N", help="Only this page, from 1. Repeatable.")]

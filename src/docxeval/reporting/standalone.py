@@ -34,6 +34,8 @@ _BASELINES = {
     "zero": "zeros",
     "origin": "an empty box",
     "mean": "one colour",
+    "absent": "nothing",
+    "paper": "blank paper",
 }
 
 
