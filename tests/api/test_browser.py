@@ -7,8 +7,8 @@ import re
 import numpy as np
 import pypdfium2
 import pytest
-from api_.test_commands import LINES, explain
 from browsing import strongest, visit, word
+from command import LINES, explain
 from make_pdf import write_pdf
 from playwright.sync_api import expect
 

@@ -5,20 +5,13 @@ import json
 import weakref
 
 import pytest
+from command import LINES, explain
 from make_pdf import write_pdf
-from typer.testing import CliRunner
 
 import docxeval
 from docxeval.api import explaining
-from docxeval.cli import app
 from docxeval.common.errors import InputError
 from docxeval.reporting import templates
-
-LINES = ["Invoice", "Name Ada Stone", "Total $80"]
-
-
-def explain(*arguments):
-    return CliRunner().invoke(app, ["explain", *map(str, arguments)], catch_exceptions=False)
 
 
 def test_a_bad_file_is_reported_and_the_others_are_finished(saved, tmp_path, caplog):

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from api_.test_commands import explain
+from command import explain
 from make_pdf import write_pdf
 
 import docxeval
