@@ -13,7 +13,8 @@ presets:
     datasets: [funsd, cord, sroie, wildreceipt, rvl_cdip, tobacco3482, doclaynet, docvqa]
     models: [bert, roberta, lilt, layoutlmv3]
     methods: [saliency, input_x_gradient, guided_backprop, integrated_gradients, gradient_shap, deeplift, deep_shap,
-              feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout, random]
+              feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout, random,
+              own_word, nearest_words]
     metrics: [compl, non_sens, aopc, abpc, suf, mon, mon_corr, faith_est, faith_corr_20, faith_corr_40, faith_corr_60,
               sens_n_20, sens_n_40, sens_n_60, infid, eff_comp, ent_comp, s_comp, spar, max_sens, avg_sens]
     findings: [interactions]  # beyond attribution maps: interactions, counterfactuals
@@ -45,6 +46,9 @@ presets:
       planted_word: &planted {task: cls, format: planted_word, max_documents: {train: 600, validation: 60, test: 60}, explain: 24}
       planted_box: {<<: *planted, format: planted_box}
       planted_stamp: {<<: *planted, format: planted_stamp}
+      planted_either: {<<: *planted, format: planted_either}
+      planted_key: &relation {<<: *planted, format: planted_key, max_documents: {train: 2400, validation: 60, test: 60}}
+      planted_header: {<<: *relation, format: planted_header}
 
     # Keys: architecture; one of checkpoint, text_weights and size; revision, segment_tasks, finetuned.
     model_settings:
@@ -127,7 +131,7 @@ presets:
     models: [bert-minilm, lilt-minilm, layoutlmv3-minilm]
     methods: &extended [saliency, input_x_gradient, guided_backprop, integrated_gradients, gradient_shap, deeplift,
                         deep_shap, feature_ablation, occlusion, lime, kernel_shap, raw_attention, attention_rollout,
-                        random, hierarchical_shapley]
+                        random, own_word, nearest_words, hierarchical_shapley]
     findings: [interactions, counterfactuals]
     finding_settings: {counterfactuals: {passes: 16}}
     window: 128
@@ -185,7 +189,7 @@ presets:
 
   truth:  # quick's sizes, on pages with a known cause: which methods find it, and which metrics can be trusted
     <<: *quick
-    datasets: [planted_word, planted_box, planted_stamp]
+    datasets: [planted_word, planted_box, planted_stamp, planted_either, planted_key, planted_header]
     models: [bert-tiny, layoutlm-tiny, layoutlmv3-tiny]  # each runs where it has the cause's modality
     timings: false
     training:

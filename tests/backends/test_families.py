@@ -18,7 +18,6 @@ from docxeval.common.errors import InputError, UnsupportedError
 from docxeval.findings import FINDINGS
 from docxeval.methods import attribute
 from docxeval.models.checkpoint import Checkpoint, Conventions
-from docxeval.settings.catalog import METHODS
 from docxeval.settings.plugins import MethodSpec
 
 pytestmark = pytest.mark.filterwarnings("ignore:Input Tensor", "ignore:Setting ")
@@ -110,7 +109,7 @@ def test_removing_a_word_or_patch_equals_a_plain_call_without_it(family, task):
 @pytest.mark.parametrize(("family", "task"), [("modernbert", "cls"), ("bros", "ser"), ("beit", "cls"), *UNUSUAL])
 def test_every_method_and_finding_runs_or_says_why_not(family, task):
     game, skipped = game_of(family, task), set()
-    for name in METHODS:
+    for name in tiny.methods_for(game):
         try:
             assert run(game, name).isfinite().all() and run(game, name).any()
         except UnsupportedError:

@@ -21,7 +21,7 @@ WORDS = [f"word{i}" for i in range(30)]
 WORDS[4], WORDS[11], WORDS[25] = "invoice", "due", "receipt"
 BOXES = [(40 + 150 * (i % 6), 40 + 60 * (i // 6), 160 + 150 * (i % 6), 70 + 60 * (i // 6)) for i in range(30)]
 WEIGHTS = {"invoice": 3, "due": 1, "receipt": -2}
-MASKS_ALONE = [name for name, info in INFO.items() if not info.needs]
+MASKS_ALONE = [name for name, info in INFO.items() if not info.needs and name not in ("own_word", "nearest_words")]
 
 
 def page(stamp=False):

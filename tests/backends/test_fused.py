@@ -9,7 +9,6 @@ import docxeval
 from docxeval.backends.fused import products
 from docxeval.findings import counterfactuals
 from docxeval.methods import attribute
-from docxeval.settings.catalog import METHODS
 from docxeval.settings.plugins import MethodSpec
 
 FEW = {"integrated_gradients": {"steps": 4}, "gradient_shap": {"samples": 4}, "deep_shap": {"references": 2}}
@@ -35,7 +34,7 @@ def agree(first, second, name):
 def test_both_backends_agree_on_every_method(setting):
     checkpoint = tiny.checkpoint(*setting)
     fused, plain = play(checkpoint), play(checkpoint, fused=False)
-    for name in METHODS:
+    for name in tiny.methods_for(fused):
         agree(fused, plain, name)
     for ours, theirs in zip(*(counterfactuals(game, 3, 4)["targets"] for game in (fused, plain)), strict=True):
         assert ours | {"probability": 0} == theirs | {"probability": 0}

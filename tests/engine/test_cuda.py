@@ -6,9 +6,8 @@ import torch
 
 from docxeval.backends import compiling, rules
 from docxeval.backends.fused import encoder
-from docxeval.methods import BUILT_IN, attribute
+from docxeval.methods import attribute
 from docxeval.probes import curves
-from docxeval.settings.catalog import METHODS
 from docxeval.settings.plugins import MethodSpec
 
 pytestmark = pytest.mark.gpu
@@ -40,7 +39,7 @@ def run(game, name):
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_every_method_and_curve_equals_the_cpus(setting, precision, tolerance):
     cpu, gpu = games(*setting, precision)
-    for name in BUILT_IN.keys() & METHODS:
+    for name in tiny.methods_for(cpu):
         ours, truth = run(gpu, name), run(cpu, name)
         assert error(ours.sums, truth.sums) < tolerance, name
         assert error(ours.projections, truth.projections) < tolerance, name

@@ -19,7 +19,6 @@ from docxeval.methods import attribute, captum
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
 from docxeval.settings import config
-from docxeval.settings.catalog import METHODS
 from docxeval.settings.plugins import MethodSpec, resolve_method
 
 SETTINGS = config.load(
@@ -80,7 +79,7 @@ def test_the_device_refuses_each_kind_of_mistake(gpu, mistake):
 @pytest.mark.parametrize("model", MODELS, ids="-".join)
 def test_every_method(gpu, model):
     games = [game_on(device, *model) for device in (gpu, "cpu")]
-    for name in METHODS:
+    for name in tiny.methods_for(games[0]):
         assert_same_attribution(games, resolve_method(name, SETTINGS.method_settings))
 
 

@@ -48,6 +48,8 @@ def game(played):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_makes_the_passes_counted(game, name):
+    if name not in tiny.methods_for(game):
+        game = tiny.game()
     attribute(game, spec(name))
     counted = sum(map(count, method_work(shape_of(game), spec(name)).values()))
     # Two draw some of the smallest coalitions twice, and the search ends early on so short a page.

@@ -4,9 +4,9 @@ import pytest
 import tiny
 import torch
 
-from docxeval.analysis.truth import concordance, locate, page_rows, resemblance
+from docxeval.analysis.truth import concordance, locate, locate_each, page_rows, resemblance
 from docxeval.common.errors import InputError
-from docxeval.documents.planted import KINDS, NONE, generate, plant, twins
+from docxeval.documents.planted import AMOUNT, FIELDS, KINDS, NONE, generate, plant, twins
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
 from docxeval.engine.variants import randomised
@@ -22,7 +22,7 @@ from docxeval.stages.plan import Plan
 def untrained(name, kind):
     torch.manual_seed(0)
     settings, labels = config.load("truth").model_settings[name], [*KINDS[kind].labels, NONE]
-    return build(settings, "cls", labels, Conventions(window=64), 64, list(generate(kind, "train", 12, 0)))
+    return build(settings, "cls", labels, Conventions(window=64), 64, list(generate(kind, "train", 48, 0)))
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_twins_differ_in_the_cause_alone(kind):
             for each in [page, *twins(kind, page.id, page.label, 0)]
         )
         expected = cause_of(plant(kind, page.id, page.label, 0), own.groups)
-        assert expected.sum() == 1 and len(others) == 2
+        assert expected.sum() == 1 + (kind == "planted_either") and len(others) == 2
         for other in others:
             differs = own.group_sums(own.atom_sums((own.x - other.x).abs())).numpy() > 0.1
             if kind != "planted_stamp":  # a word's ink follows it, which is why reliance is checked
@@ -61,7 +61,7 @@ def test_kinds_know_which_architectures_have_their_modality():
 
 def test_a_model_that_cannot_see_the_cause_is_not_run():
     plan = Plan({"preset": "truth", "models": ["bert-tiny", "lilt-tiny"]})
-    assert [plan.models(name) for name in KINDS] == [["bert-tiny", "lilt-tiny"], ["lilt-tiny"], []]
+    assert [plan.models(name) for name in list(KINDS)[:3]] == [["bert-tiny", "lilt-tiny"], ["lilt-tiny"], []]
     with pytest.raises(InputError, match="None of the models can see the cause in planted_stamp"):
         plan.check()
 
@@ -120,6 +120,22 @@ def test_the_stages_score_methods_against_the_cause(stages, trained):
 )
 def test_ties_count_as_a_random_choice(scores, groups, expected):
     assert locate(np.array(scores, float), groups) == pytest.approx(expected)
+
+
+def test_both_of_two_causes_must_be_found_and_the_value_is_no_rival():
+    assert locate_each(np.array([5.0, 4, 9, 1]), [0, 1], [2]) == (1, 1)
+    assert locate_each(np.array([5.0, 0, 9, 1]), [0, 1], [2]) == (0.5, 1.5)
+
+
+@pytest.mark.parametrize(("kind", "axis"), [("planted_key", 1), ("planted_header", 0)])
+def test_the_class_is_the_key_in_the_amounts_row_or_the_header_of_its_column(kind, axis):
+    decoyed = 0
+    for page in generate(kind, "test", 20, 0):
+        amount = page.boxes[page.words.index(AMOUNT)]
+        beside = [word for word, box in zip(page.words, page.boxes, strict=True) if abs(box[axis] - amount[axis]) < 90]
+        assert [word for word in beside if word in FIELDS] == [page.label] == beside[:1]
+        decoyed += len(set(page.words) & set(FIELDS)) > 1
+    assert decoyed > 10
 
 
 def test_resemblance_ignores_sign_and_scale():

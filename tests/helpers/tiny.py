@@ -8,6 +8,7 @@ from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
 from docxeval.models.build import train_tokenizer, untrained
 from docxeval.models.checkpoint import Checkpoint, Conventions
+from docxeval.settings.catalog import METHODS
 
 PAPER_ARCHITECTURES = ["bert", "roberta", "lilt", "layoutlmv3"]
 ARCHITECTURES = [*PAPER_ARCHITECTURES, "xlm-roberta", "distilbert", "layoutlm"]
@@ -37,6 +38,11 @@ LABELS = {
 
 def documents(task, count=1, split="test"):
     return list(generate(task, split, count, seed=0))
+
+
+def methods_for(game):
+    """The built-in methods, less the controls that need a target with words."""
+    return [name for name in METHODS if game.targets[0].words or name not in ("own_word", "nearest_words")]
 
 
 def image_processor(side=32):

@@ -16,6 +16,8 @@ from docxeval.settings.config import AnalysisSettings
 
 RELIANCE = 0.9  # the share of its pages on which a model must rely on the cause, for its setting to count
 SETTING = ["dataset", "model"]
+CAUSE = ["cause", "modality"]  # the first is the second, or the name of a relation between words
+CONTENDER = 3  # a method is competitive in a setting where its median rank of the cause is at most this
 MEASURES = ["hit", "rank", "head", "layers"]
 
 
@@ -27,6 +29,13 @@ def locate(scores: np.ndarray, cause: list[int]) -> tuple[float, float]:
     above, tied = (scores > best).sum(), scores == best
     own = (tied & inside).sum()
     return float((above == 0) * own / tied.sum()), float(above + (tied.sum() + 1) / (own + 1))
+
+
+def locate_each(scores: np.ndarray, cause: list[int], value: list[int]) -> tuple[float, float]:
+    """The mean of `locate` over causes that must all be found. The others, and the value's groups, are no rivals."""
+    rivals = np.delete(scores, cause + value)
+    hit, rank = np.mean([locate(np.r_[scores[group], rivals], [0]) for group in cause], 0)
+    return hit, rank
 
 
 def resemblance(scores: np.ndarray, others: np.ndarray) -> float:
@@ -43,13 +52,14 @@ def page_rows(page: Page) -> list[dict[str, object]]:
     own, rows = page.groups.of(cause["modality"]), []
     for method, sums in page.sums.items():
         scores = page.groups.weighted(sums[0])
-        hit, rank = locate(scores, cause["groups"])
+        related = "relation" in cause
+        hit, rank = locate_each(scores, cause["groups"], cause["value"]) if related else locate(scores, cause["groups"])
         sanity = {
             depth: resemblance(scores[own], page.groups.weighted(np.array(randomised[0]))[own])
             for depth, randomised in page.extras[f"randomised {method}"].items()
         }
         about = {"document": page.id, "modality": cause["modality"], "relied": cause["relied"], "method": method}
-        rows.append(about | {"hit": hit, "rank": rank} | sanity)
+        rows.append(about | {"cause": cause.get("relation", cause["modality"]), "hit": hit, "rank": rank} | sanity)
     return rows
 
 
@@ -66,27 +76,31 @@ def concordance(ranks: np.ndarray, merit: np.ndarray) -> np.ndarray:
 def _pair_counts(
     found: pd.DataFrame, scores: pd.DataFrame, metrics: Mapping[str, MetricInfo]
 ) -> Iterable[pd.DataFrame]:
-    """For one setting, `concordance` of each metric. An undefined score is the worst."""
+    """For one setting, `concordance` of each metric among the competitive methods. An undefined score is the worst."""
     ranks = found.pivot(index="document", columns="method", values="rank")
+    controls = [name for name, info in catalog.INFO.items() if info.family == "control"]
+    ranks = ranks.loc[:, (ranks.median() <= CONTENDER) & ~ranks.columns.isin(controls)]
     for metric, own in scores.astype({"document": str, "method": str}).groupby("metric", observed=True):
         values = own.pivot(index="document", columns="method", values="value").reindex_like(ranks).to_numpy()
         merit = np.nan_to_num(values * (1 if metrics[str(metric)].better == "high" else -1), nan=-np.inf)
         counts = pd.DataFrame(concordance(ranks.to_numpy(), merit), ranks.index, ["right", "pairs"])
-        yield counts.reset_index().assign(metric=metric, modality=found["modality"].iloc[0])
+        yield counts.reset_index().assign(metric=metric, **found[CAUSE].iloc[0])
 
 
 def _agreement(counts: pd.DataFrame, options: AnalysisSettings) -> pd.DataFrame:
     """Per metric and cause, the share of pairs ordered rightly, with a bootstrap interval over pages."""
     rows = []
-    for (metric, modality), own in counts.groupby(["metric", "modality"]):
+    for (metric, cause, modality), own in counts.groupby(["metric", *CAUSE]):
         pages = own.groupby("document")[["right", "pairs"]].sum().to_numpy()  # models share their pages
         chances = np.full(len(pages), 1 / len(pages))
-        drawn = seeds.generator("truth", modality).multinomial(len(pages), chances, options.bootstrap_samples)
+        drawn = seeds.generator("truth", cause).multinomial(len(pages), chances, options.bootstrap_samples)
         right, pairs = (np.vstack([np.ones(len(pages)), drawn]) @ pages).T
         shares = right / np.where(pairs > 0, pairs, np.nan)
-        rows.append((metric, modality, shares[0], *map(float, interval(shares, options.alpha))))
-    table = pd.DataFrame(rows, columns=["metric", "modality", "agreement", "low", "high"])
-    above, below = ((side).groupby(table["metric"]) for side in (table["low"] > 0.5, table["high"] < 0.5))
+        rows.append((metric, cause, modality, int(pairs[0]), shares[0], *map(float, interval(shares, options.alpha))))
+    table = pd.DataFrame(rows, columns=["metric", *CAUSE, "pairs", "agreement", "low", "high"])
+    # Where the competitive methods all rank the cause alike, there is no pair, and nothing to hold against a metric.
+    sides = (table["low"] > 0.5) | ((table["pairs"] == 0) & table["pairs"].any()), table["high"] < 0.5
+    above, below = (side.groupby(table["metric"]) for side in sides)
     table["verdict"] = np.select([above.transform("all"), below.transform("any")], ["agrees", "misleads"], "unproven")
     return _ordered(table, "metric", INFO)
 
@@ -100,14 +114,15 @@ def truth_tables(study: Study, options: AnalysisSettings) -> dict[str, pd.DataFr
     tables = {f"truth_{name}": pd.DataFrame() for name in ("settings", "methods", "metrics")}
     if (rows := study.table("truth")).empty:
         return tables
-    settings = rows.groupby([*SETTING, "modality"], as_index=False).agg(
+    rows = rows.assign(cause=rows.get("cause", rows["modality"]).fillna(rows["modality"]))  # format 1 has no relations
+    settings = rows.groupby([*SETTING, *CAUSE], as_index=False).agg(
         pages=("document", "nunique"), reliance=("relied", "mean")
     )
     tables["truth_settings"] = settings = settings.assign(used=settings["reliance"] >= RELIANCE)
     rows = rows[rows["relied"]].merge(settings.loc[settings["used"], SETTING])
     if rows.empty:
         return tables
-    methods = rows.groupby(["method", "modality"], as_index=False)[MEASURES].mean()
+    methods = rows.groupby(["method", *CAUSE], as_index=False)[MEASURES].mean()
     tables["truth_methods"] = _ordered(methods, "method", catalog.METHODS)
     by_key = {setting.key: setting for setting in study.settings}
     counts = [

@@ -17,7 +17,7 @@ def cause_of(planted: Planted, groups: Groups) -> np.ndarray:
     """(N,) the groups that hold the cause."""
     own = groups.of(planted.modality)
     if planted.modality != "image":
-        return own & (groups.word == planted.word)
+        return own & np.isin(groups.word, planted.words)
     return own & (groups.box[:, :2] <= planted.stamp[2:]).all(1) & (groups.box[:, 2:] > planted.stamp[:2]).all(1)
 
 
@@ -34,9 +34,12 @@ def relies_on(game: Game, cause: np.ndarray, others: list[Document]) -> bool:
 def cause(game: Game, kind: str) -> dict[str, Any]:
     """For a game on a planted page: the groups of its cause, and whether the model relies on them."""
     page = kind, game.document.id, str(game.document.label), game.seed[0]
-    groups = cause_of(plant(*page), game.groups)
+    groups = cause_of(planted := plant(*page), game.groups)
     relied = relies_on(game, groups, twins(*page))
-    return {"modality": KINDS[kind].modality, "groups": np.flatnonzero(groups).tolist(), "relied": relied}
+    found = {"modality": planted.modality, "groups": np.flatnonzero(groups).tolist(), "relied": relied}
+    if relation := KINDS[kind].relation:
+        found |= {"relation": relation, "value": np.flatnonzero(game.groups.word == planted.value).tolist()}
+    return found
 
 
 def randomised_sums(game: Game, spec: MethodSpec) -> dict[str, Any]:

@@ -1,11 +1,19 @@
-"""The floor that every method should clear."""
+"""The floors that every method should clear: maps that are made without asking the model why."""
 
+import numpy as np
 import torch
 
+from docxeval.common.errors import UnsupportedError
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.cost import Work
+from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
 from docxeval.methods.registry import method
+
+
+def _sums(game: Game, weighted: np.ndarray) -> np.ndarray:
+    """The sums whose weighted scores these are."""
+    sums: np.ndarray = weighted * (game.groups.size / game.groups.size.min())
+    return sums
 
 
 @method("Random", "control", short="Random", cost=lambda shape: {"": Work()})
@@ -15,5 +23,35 @@ def random(game: Game) -> Attribution:
         game.random("random", game.draw, target.tokens, target.columns).standard_normal(game.n_groups)
         for target in game.targets
     ]
-    sizes = torch.from_numpy(game.groups.size / game.groups.size.min())
-    return Attribution(torch.stack([torch.from_numpy(row) for row in noise]) * sizes)
+    return Attribution(torch.from_numpy(_sums(game, np.array(noise))))
+
+
+def _distances(game: Game) -> np.ndarray:
+    """(K, N) in words along the reading order from each target's own; infinite for regions and the question."""
+    if not all(target.words for target in game.targets):
+        raise UnsupportedError("it needs a target with words of its own, which a class does not have")
+    word = game.groups.word
+    distances = np.array([np.abs(word[:, None] - target.words).min(1) for target in game.targets], float)
+    return np.where(game.groups.regions | (word >= len(game.document.words)), np.inf, distances)
+
+
+def _sharing_total(game: Game, weighted: np.ndarray) -> Attribution:
+    """Scaled to the size of f(x) - f(b), so that no metric can tell a control by its units."""
+    sums = torch.from_numpy(_sums(game, weighted))
+    return Attribution(sums / sums.sum(1, keepdim=True) * game.total.abs()[:, None])
+
+
+def _total_cost(shape: Shape) -> dict[str, Work]:
+    return {"total": Work(fine=1)}
+
+
+@method("Own word", "control", short="Own", cost=_total_cost)
+def own_word(game: Game) -> Attribution:
+    """Credit the target's own words, and nothing else."""
+    return _sharing_total(game, _distances(game) == 0)
+
+
+@method("Nearest words", "control", short="Near", cost=_total_cost)
+def nearest_words(game: Game) -> Attribution:
+    """Credit each word by how near it is to the target's own, in reading order."""
+    return _sharing_total(game, 1 / (1 + _distances(game)) ** 2)

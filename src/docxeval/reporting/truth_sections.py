@@ -5,15 +5,15 @@ from typing import Any
 import pandas as pd
 
 from docxeval.analysis.tables import Tables
-from docxeval.analysis.truth import RELIANCE
+from docxeval.analysis.truth import CONTENDER, RELIANCE
 from docxeval.reporting import names
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 
-CAUSES = {"text": "Word", "layout": "Box", "image": "Stamp"}
+CAUSES = {"text": "Word", "layout": "Box", "image": "Stamp", "either": "Either", "key": "Key", "header": "Header"}
 
 
 def _causes(table: pd.DataFrame) -> list[str]:
-    return [modality for modality in CAUSES if (table["modality"] == modality).any()]
+    return [cause for cause in CAUSES if (table["cause"] == cause).any()]
 
 
 def _settings(table: pd.DataFrame, models: list[str], shelf: Shelf) -> Exhibit:
@@ -34,7 +34,7 @@ def _settings(table: pd.DataFrame, models: list[str], shelf: Shelf) -> Exhibit:
 
 
 def _methods(table: pd.DataFrame, shelf: Shelf) -> list[Exhibit]:
-    causes, found = _causes(table), table.set_index(["method", "modality"])
+    causes, found = _causes(table), table.set_index(["method", "cause"])
     found = found.reindex(pd.MultiIndex.from_product([table["method"].unique(), causes]))
     hits: list[list[Cell | str]] = []
     sanity: list[list[Cell | str]] = []
@@ -62,7 +62,7 @@ def _methods(table: pd.DataFrame, shelf: Shelf) -> list[Exhibit]:
 
 
 def _metrics(table: pd.DataFrame, shelf: Shelf) -> Exhibit:
-    causes, found = _causes(table), {(row.metric, row.modality): row for row in table.itertuples()}
+    causes, found = _causes(table), {(row.metric, row.cause): row for row in table.itertuples()}
 
     def cell(metric: str, cause: str) -> Cell:
         if (row := found.get((metric, cause))) is None or pd.isna(row.agreement):
@@ -72,9 +72,10 @@ def _metrics(table: pd.DataFrame, shelf: Shelf) -> Exhibit:
     worst = table.groupby(["metric", "verdict"], sort=False)["agreement"].min().sort_values(ascending=False)
     rows: list[list[Cell | str]] = [[m, verdict, *(cell(m, cause) for cause in causes)] for m, verdict in worst.index]
     caption = (
-        "Of the pairs of methods that rank a page's cause differently, the share in which the metric prefers the one "
-        "that ranks it higher. A coin gets 50%. A metric agrees if every interval is above that, and misleads if any "
-        "is below. Rows are ordered by their lowest share."
+        "Of the pairs of competitive methods that rank a page's cause differently, the share in which the metric "
+        "prefers the one that ranks it higher. A method is competitive in a setting if it is no control and its median "
+        f"rank of the cause is {CONTENDER} or better. A coin gets 50%. A metric agrees if every interval "
+        "is above that, and misleads if any is below. Rows are ordered by their lowest share."
     )
     header = ["Metric", "Verdict", *(CAUSES[cause] for cause in causes)]
     return shelf.table("truth-metrics", "Which metrics agree with the truth?", caption, header, rows, table, labels=2)
