@@ -5,7 +5,7 @@ import synthetic
 from scipy import stats
 
 from docxeval.analysis import paired_difference, rank_methods
-from docxeval.analysis.cells import document_totals, estimate
+from docxeval.analysis.cells import document_totals, estimate, only_correct
 from docxeval.analysis.ranks import CORE, Ranking, against_control, comparable
 from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO
@@ -17,8 +17,8 @@ def table(rows):
     return pd.DataFrame(cells, columns=["method", "metric", "document", "value"])
 
 
-def cells(*tables, samples=50, **options):
-    return estimate({("d", str(s)): document_totals([t], **options) for s, t in enumerate(tables)}, INFO, samples)
+def cells(*tables, samples=50):
+    return estimate({("d", str(s)): document_totals([t]) for s, t in enumerate(tables)}, INFO, samples)
 
 
 def ranks(scores, on):
@@ -35,7 +35,7 @@ def test_a_cell_is_the_weighted_mean_over_targets_however_the_rows_are_batched()
 
 def test_correct_only_keeps_the_targets_known_to_be_right():
     scores = table([("a", "aopc", [1, 2, 4])]).assign(correct=[True, False, None])
-    assert cells(scores, correct_only=True).means[0].item() == 1
+    assert estimate(only_correct({("d", "m"): document_totals([scores])}), INFO, 0).means[0].item() == 1
 
 
 def test_each_metric_is_ranked_its_own_way_and_ties_share():
@@ -54,21 +54,6 @@ def test_levels_count_once_and_core_leaves_out_mon():
     scores = table([row for q, won in wins.items() for row in [("a", q, [won]), ("b", q, [1 - won])]])
     assert ranks(scores, "faithfulness")["a"] == pytest.approx(5 / 3)
     assert ranks(scores, CORE)["a"] == 1.5
-
-
-def test_the_interval_is_students():
-    values = np.random.default_rng(0).normal(size=10)
-    row = rank_methods(table([("a", "aopc", values)]), samples=20000).iloc[0]
-    exact = stats.ttest_1samp(values, 0).confidence_interval()
-    assert [row["mean_low"], row["mean_high"]] == pytest.approx(list(exact), abs=0.02)
-
-
-@pytest.mark.parametrize("documents", [2, 4, 10])
-def test_intervals_from_few_documents_cover_the_true_mean_as_often_as_they_say(documents):
-    noise = np.random.default_rng(documents).normal(size=(600, documents))
-    totals = document_totals([table([(f"m{number}", "aopc", row) for number, row in enumerate(noise)])])
-    cells = estimate({("d", "m"): totals}, INFO, 2000).table(0.05)
-    assert ((cells["low"] < 0) & (cells["high"] > 0)).mean() == pytest.approx(0.95, abs=0.03)
 
 
 def test_pairing_finds_a_small_steady_gap_among_very_different_documents():

@@ -1,6 +1,5 @@
 """Cells: each method's mean score on each metric in each setting, with bootstrap replicates over documents."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from docxeval.analysis.intervals import mean_interval
 from docxeval.common import seeds
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.settings import catalog
 
 _KEYS = ["document", "method", "metric"]
 _SUMS = ["total", "weight", "scores", "undefined"]
+
+Totals = Mapping[tuple[str, str], pd.DataFrame]  # each setting's `document_totals`
 
 
 def significant(values: np.ndarray, digits: int) -> np.ndarray:
@@ -23,31 +25,27 @@ def significant(values: np.ndarray, digits: int) -> np.ndarray:
     return np.where(usable, np.round(values * scale) / scale, values)
 
 
-def interval(draws: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    """The percentile interval from (1 + B, ...) values, of which the first is the estimate itself."""
-    if len(draws) == 1 or not draws.size:
-        return np.full(draws.shape[1:], np.nan), np.full(draws.shape[1:], np.nan)
-    quantile = np.nanquantile if np.isnan(draws).any() else np.quantile
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an undefined cell has no interval
-        low, high = quantile(draws[1:], [alpha / 2, 1 - alpha / 2], axis=0)
-    return low, high
+def document_totals(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Reduce one setting's scores to sums per document, method and metric, which is all that resampling needs.
 
-
-def document_totals(batches: Iterable[pd.DataFrame], correct_only: bool = False) -> pd.DataFrame:
-    """Reduce one setting's scores to sums per document, method and metric, which is all that resampling needs."""
+    The targets that are known to be `correct` are summed apart from the others.
+    """
     parts = []
     for batch in batches:
-        if correct_only:
-            batch = batch[batch["correct"].astype("boolean").fillna(False)]
+        correct = batch["correct"].astype("boolean").fillna(False).to_numpy(bool) if "correct" in batch else False
         value = batch["value"].to_numpy(float, na_value=np.nan)
         defined = np.isfinite(value)
         weight = defined * (batch["weight"].to_numpy(float) if "weight" in batch else 1.0)
         terms = batch[_KEYS].assign(
-            total=np.where(defined, value, 0) * weight, weight=weight, scores=1, undefined=~defined
+            correct=correct, total=np.where(defined, value, 0) * weight, weight=weight, scores=1, undefined=~defined
         )
-        sums = terms.groupby(_KEYS, observed=True, sort=False, as_index=False).sum()
+        sums = terms.groupby([*_KEYS, "correct"], observed=True, sort=False, as_index=False).sum()
         parts.append(sums.astype(dict.fromkeys(_KEYS, str)))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_KEYS + _SUMS)
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*_KEYS, "correct", *_SUMS])
+
+
+def only_correct(totals: Totals) -> Totals:
+    return {setting: table[table["correct"].astype(bool)] for setting, table in totals.items()}
 
 
 def in_order(names: Iterable[str], known: Iterable[str]) -> list[str]:
@@ -68,6 +66,7 @@ class Cells:
     undefined: np.ndarray  # (S, M, Q)
     means: np.ndarray  # (1 + B, S, M, Q)
     failed: np.ndarray  # (1 + B, S, M, Q) over half of the scores are undefined
+    residuals: dict[int, np.ndarray]  # per setting that has scores, (D, M, Q): each document's pull on the mean
 
     @cached_property
     def merit(self) -> np.ndarray:
@@ -77,7 +76,9 @@ class Cells:
 
     def table(self, alpha: float) -> pd.DataFrame:
         index = pd.MultiIndex.from_product([range(len(self.settings)), self.methods, list(self.metrics)])
-        low, high = interval(self.means, alpha)
+        low, high = np.full((2, *self.scores.shape), np.nan)
+        for s, residuals in self.residuals.items():
+            low[s], high[s] = mean_interval(self.means[:, s], residuals, alpha)
         alone = (self.documents < 2)[:, None, None]
         columns = {
             "mean": self.means[0],
@@ -106,7 +107,7 @@ def _widened(means: np.ndarray, documents: int, generator: np.random.Generator) 
     return widened
 
 
-def estimate(totals: Mapping[tuple[str, str], pd.DataFrame], infos: Mapping[str, MetricInfo], samples: int) -> Cells:
+def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> Cells:
     """Cells from each setting's `document_totals`. One resample of documents serves every method and metric."""
     methods = in_order((name for table in totals.values() for name in table["method"].unique()), catalog.METHODS)
     metrics = in_order((name for table in totals.values() for name in table["metric"].unique()), INFO)
@@ -115,6 +116,7 @@ def estimate(totals: Mapping[tuple[str, str], pd.DataFrame], infos: Mapping[str,
     shape = (1 + samples, len(totals), len(methods), len(metrics))
     means, failed = np.full(shape, np.nan), np.ones(shape, bool)
     scores, undefined = np.zeros((2, *shape[1:]), int)
+    residuals = {}
 
     for s, ((dataset, _), table) in enumerate(totals.items()):
         if table.empty:
@@ -130,7 +132,8 @@ def estimate(totals: Mapping[tuple[str, str], pd.DataFrame], infos: Mapping[str,
         total, weight, count, missing = np.moveaxis(drawn, -1, 0)
         with np.errstate(invalid="ignore"):
             means[:, s] = significant(_widened(total / weight, len(names), generator), 12)
+            residuals[s] = (sums[..., 0] - sums[..., 1] * total[0] / weight[0]) / sums[..., 1].mean(0)
         failed[:, s] = (2 * missing > count) | (weight == 0)
         scores[s], undefined[s] = count[0], missing[0]
     known = {name: infos[name] for name in metrics}
-    return Cells(list(totals), methods, known, documents, scores, undefined, means, failed)
+    return Cells(list(totals), methods, known, documents, scores, undefined, means, failed, residuals)

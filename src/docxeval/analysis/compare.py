@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from docxeval.analysis.cells import Cells, document_totals, estimate, interval
+from docxeval.analysis.cells import Cells, document_totals, estimate
+from docxeval.analysis.intervals import mean_interval
 from docxeval.analysis.ranks import Ranking, comparable
 from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO, MetricInfo
@@ -55,8 +56,11 @@ def paired_difference(
     """One method's mean minus another's, per setting and metric, with a paired interval over documents."""
     cells = _cells(scores, metrics, samples)
     check_names("method", [method, other], cells.methods)
-    gaps = cells.means[:, :, cells.methods.index(method)] - cells.means[:, :, cells.methods.index(other)]
-    low, high = interval(gaps, alpha)
+    first, second = cells.methods.index(method), cells.methods.index(other)
+    gaps = cells.means[:, :, first] - cells.means[:, :, second]
+    low, high = np.full((2, *gaps.shape[1:]), np.nan)
+    for s, residuals in cells.residuals.items():
+        low[s], high[s] = mean_interval(gaps[:, s], residuals[:, first] - residuals[:, second], alpha)
     rows = [
         (*setting, metric, gaps[0, s, q], low[s, q], high[s, q])
         for s, setting in enumerate(cells.settings)

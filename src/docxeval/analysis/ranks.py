@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from docxeval.analysis.cells import Cells, interval
+from docxeval.analysis.cells import Cells
+from docxeval.analysis.intervals import behind, place_interval, rank_interval
 from docxeval.metrics.table import MetricInfo
 from docxeval.settings.catalog import CONTROL
 
@@ -76,13 +77,14 @@ class Ranking:
         return {name: values.round(9) for name, values in means.items()}
 
     def table(self, alpha: float) -> pd.DataFrame:
-        """Mean ranks. `behind` says that the paired interval of the gap to the leader lies above zero."""
+        """Mean ranks. `behind` says that the gap to the leader is more than the choice of documents explains."""
         rows: list[tuple] = []
         settings = int((~np.isnan(self.merit).all((1, 2))).sum())
         for on, mean in self.mean.items():
-            gap, _ = interval(mean - mean[:, [mean[0].argmin()]], alpha)
             count = len(self.blocks(on)) if on in self.metrics else settings
-            columns = zip(self.methods, mean[0], *interval(mean, alpha), gap > 0, strict=True)
+            single = on in self.metrics and count == 1
+            bounds = place_interval(mean, alpha) if single else rank_interval(mean, alpha, 1, len(self.methods))
+            columns = zip(self.methods, mean[0], *bounds, behind(mean, alpha), strict=True)
             rows += [(on, count, *row) for row in columns]
         return pd.DataFrame(rows, columns=["on", "settings", "method", "rank", "low", "high", "behind"])
 
@@ -121,6 +123,6 @@ def against_control(cells: Cells, alpha: float) -> pd.DataFrame:
         groups = {family: names for family, names in families(pair.metrics, CORE).items() if family != "sens_n"}
         if method != CONTROL and groups:
             wins = 2 - _mean_of_families(pair.mean, groups)[:, 0]
-            low, high = map(float, interval(wins, alpha))
+            low, high = map(float, rank_interval(wins, alpha, 0, 1))
             rows.append((method, wins[0], low, high, low > 0.5))
     return pd.DataFrame(rows, columns=["method", "wins", "low", "high", "beats"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from docxeval.analysis import significance
-from docxeval.analysis.cells import document_totals, estimate
+from docxeval.analysis.cells import document_totals, estimate, only_correct
 from docxeval.analysis.claims import CLAIMS
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.ranks import Ranking, against_control, comparable
@@ -58,8 +58,8 @@ def top_words(words: pd.DataFrame, most: int = 8) -> pd.DataFrame:
 
 def analyse(study: Study, options: AnalysisSettings, claims: bool = True) -> Tables:
     """The tables that docs/outputs.md lists. A table with nothing to hold is empty."""
-    totals = {s.key: document_totals(s.scores(), options.correct_only) for s in study.settings}
-    cells = estimate(totals, study.metrics, options.bootstrap_samples)
+    totals = {s.key: document_totals(s.scores()) for s in study.settings}
+    cells = estimate(only_correct(totals) if options.correct_only else totals, study.metrics, options.bootstrap_samples)
     missing, tables = Missing(), {name: pd.DataFrame() for name in (*STACKED, *TRUTH, "words")}
     for name in STACKED:
         with missing.attempt(f"the table of {name}"):

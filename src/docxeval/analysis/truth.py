@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from docxeval.analysis.cells import in_order, interval, significant
+from docxeval.analysis.cells import in_order, significant
+from docxeval.analysis.intervals import interval
 from docxeval.analysis.study import Study
 from docxeval.common import seeds
 from docxeval.metrics.table import INFO, MetricInfo
