@@ -87,16 +87,16 @@ class _Means:
 
     def __init__(self, keys: list[str], columns: Iterable[object]) -> None:
         self.keys, self.columns = keys, list(columns)
-        self.sums: dict[tuple, np.ndarray] = defaultdict(lambda: np.zeros(len(self.columns) + 1))
+        self.sums: dict[tuple, np.ndarray] = defaultdict(lambda: np.zeros(len(self.columns) + 2))
 
     def add(self, key: tuple, rows: np.ndarray, weights: np.ndarray) -> None:
         defined = np.isfinite(rows).all(1)
         if defined.any():
-            self.sums[key] += [*(weights[defined] @ rows[defined]), weights[defined].sum()]
+            self.sums[key] += [*(weights[defined] @ rows[defined]), weights[defined].sum(), defined.sum()]
 
     def table(self) -> pd.DataFrame:
-        rows = [(*key, sums[-1], *(sums[:-1] / sums[-1])) for key, sums in self.sums.items()]
-        return pd.DataFrame(rows, columns=[*self.keys, "weight", *self.columns])
+        rows = [(*key, sums[-2], int(sums[-1]), *(sums[:-2] / sums[-2])) for key, sums in self.sums.items()]
+        return pd.DataFrame(rows, columns=[*self.keys, "weight", "targets", *self.columns])
 
 
 class PageSummary:
@@ -173,7 +173,9 @@ class PageSummary:
     def tables(self) -> dict[str, pd.DataFrame]:
         """An analysis that failed on any page has none, since its means would be of some pages only."""
         curves = (
-            self.curves.table().drop(columns="weight").melt(["method", "order"], var_name="fraction", value_name="aopc")
+            self.curves.table()
+            .drop(columns=["weight", "targets"])
+            .melt(["method", "order"], var_name="fraction", value_name="aopc")
         )
         shares = self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities)
         words = [(*key, count) for key, count in self.words.items()]
@@ -183,7 +185,7 @@ class PageSummary:
             ("findings", "findings", self.findings.table()),
             (GROUND_TRUTH, "truth", pd.DataFrame(self.truth)),
             ("deletion curves", "curves", curves.astype({"fraction": float})),
-            ("passes", "passes", self.passes.table().drop(columns="weight")),
+            ("passes", "passes", self.passes.table().drop(columns=["weight", "targets"])),
             ("top words", "words", pd.DataFrame(words, columns=["method", "label", "word", "count"])),
         ]
         return {name: table for analysis, name, table in tables if analysis not in self.missing}

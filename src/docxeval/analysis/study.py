@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,12 @@ from docxeval.common import files
 from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.recorded.scores import SCHEMA
-from docxeval.settings.config import Name
+from docxeval.settings import catalog
+from docxeval.settings.config import Name, load
 
 ALL_LABELS = ""  # the label of a row that pools a setting's targets
+CORRECTED, AUTHORS, CONTEXT = "corrected", "authors", "context"  # the ways in which a setting may have been scored
+SCORES = {CORRECTED: "scores.parquet", AUTHORS: "scores_authors.parquet", CONTEXT: "scores_context.parquet"}
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
@@ -49,6 +53,11 @@ def without_quotes(notes: Sequence[str]) -> list[str]:
     return [*kept, f"Unreadable documents that were left out: {count}."] if count else kept
 
 
+@cache
+def _text_donors() -> set[str | None]:
+    return {model.text_weights for model in load("paper").model_settings.values()}
+
+
 @dataclass(frozen=True)
 class StoredSetting:
     """One dataset and model."""
@@ -71,8 +80,22 @@ class StoredSetting:
     def key(self) -> tuple[str, str]:
         return self.record["dataset"], self.record["model"]
 
-    def scores(self) -> Iterator[pd.DataFrame]:
-        return (batch.to_pandas() for batch in _batches(self.folder / "scores.parquet"))
+    @property
+    def at_chance(self) -> bool:
+        """Whether the model scores no better than a guess, and so has nothing to explain."""
+        return bool(self.record["test_score"] <= self.record["chance_score"])
+
+    def pretrained(self, modality: str) -> bool:
+        """Whether the weights that read a modality came from a checkpoint, and did not start at random."""
+        checkpoint = self.record["checkpoint"]
+        text_only = self.record.get("text_only", checkpoint in _text_donors())  # release 0.1.0 did not record it
+        return checkpoint is not None and (not text_only or modality in ("text", "position"))
+
+    def has(self, protocol: str) -> bool:
+        return (self.folder / SCORES[protocol]).exists()
+
+    def scores(self, protocol: str = CORRECTED) -> Iterator[pd.DataFrame]:
+        return (batch.to_pandas() for batch in _batches(self.folder / SCORES[protocol]))
 
     def gallery(self) -> list[Path]:
         """The viewer's data for each document shown; a scan lies beside it, as .jpg."""
@@ -96,6 +119,11 @@ class Study:
                     raise InputError(f"{setting.folder} and another setting disagree on which way {name} is better.")
         # Sorted, so that the order in which folders are named changes nothing.
         self.settings = [found[key] for key in sorted(found)]
+        self.methods = {  # what the users' own are called
+            name: catalog.MethodInfo(**fields)
+            for setting in self.settings
+            for name, fields in setting.record.get("methods", {}).items()
+        }
 
     @property
     def datasets(self) -> list[str]:

@@ -67,6 +67,7 @@ def run(
             scores = fine_tune(checkpoint, train, validation, training, seed, progress / f"{recipe}.pt", workers)
         record = {
             "checkpoint": name or None,
+            "text_only": not isinstance(source, str) and not source.checkpoint and bool(source.text_weights),
             "revision": _revision(name or None, revision),
             "score_name": checkpoint.task.score_name,
             "test_score": task_score(checkpoint, test),

@@ -14,6 +14,7 @@ from docxeval.recorded.page import Page
 from docxeval.reporting import gallery
 from docxeval.settings.catalog import MODALITIES
 from docxeval.settings.config import ReportSettings
+from docxeval.settings.titles import own_methods
 from docxeval.stages.parts import read_pages
 
 
@@ -62,6 +63,7 @@ def run(
     record |= {
         "preset": preset,
         "values": values,
+        "methods": own_methods(values.get("method_options", {})),
         "data": about if report.show_documents else about | {"notes": without_quotes(about["notes"])},
         "metrics": {name: info for shard in shards for name, info in shard["metrics"].items()},
         "modalities": [MODALITIES[index] for index in sorted(summary.modalities)],
