@@ -19,6 +19,7 @@ from docxeval.api.model import open_model
 from docxeval.common.seeds import generator
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.loading import complete, recogniser
+from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
 from docxeval.engine.players import Players
@@ -30,13 +31,18 @@ from docxeval.targets.spec import Request
 QUESTIONS = ["What is the total amount?", "What is the date?", "What is the name of the company?"]
 
 
+def held_out(data: Path, format: str) -> Iterator[Document]:
+    """In a seeded order. A dataset with no test split gives all its pages."""
+    entries = sorted(list_entries(data, format), key=lambda entry: generator(entry.id).random())
+    tested = [entry for entry in entries if entry.split == "test"]
+    return (complete(entry, recogniser("eng"))[0] for entry in tested or entries)
+
+
 def games(options: argparse.Namespace) -> Iterator[Game]:
-    """The first window with targets of each page, in a seeded order of the test split."""
+    """The first window with targets of each page."""
     network, _ = open_model(options.model, None, None, None)
     explainer = Explainer(network, max_targets=1 if options.one_target else None, by_content=True)
-    entries = [entry for entry in list_entries(options.data, options.format) if entry.split == "test"]
-    entries.sort(key=lambda entry: generator(entry.id).random())
-    pages = (complete(entry, recogniser("eng"))[0] for entry in entries)
+    pages = held_out(options.data, options.format)
     long_enough = (page for page in pages if len(page.words) >= 40)
     for number, page in enumerate(islice(long_enough, options.skip, options.skip + options.pages)):
         reading = network.read(replace(page, question=None), QUESTIONS[number % len(QUESTIONS)])

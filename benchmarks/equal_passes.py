@@ -1,9 +1,92 @@
-"""KernelSHAP with as many passes as hierarchical_shapley takes on the same page."""
+"""Sampling methods at equal passes: faithfulness against budget, and how much two seeds agree.
 
-from docxeval.engine.attribution import Attribution
+    python -m benchmarks.equal_passes MODEL data/cord --format cord --figure docs/images/equal-passes.svg
+
+A budget is in passes per group. Each method is scored by the benchmark's own metrics, on the paper's targets.
+"""
+
+import argparse
+from collections.abc import Iterator
+from itertools import islice, product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import seaborn
+from scipy.stats import ttest_1samp
+
+from benchmarks.causes import at_equal_passes, held_out
+from docxeval.api.model import open_model
+from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
-from docxeval.methods.perturbation import kernel_shap
+from docxeval.evaluation.recorder import Recorder
+from docxeval.methods import attribute
+from docxeval.metrics.registry import resolve_metrics
+from docxeval.settings import config
+
+METHODS, METRICS = ("hierarchical_shapley", "lime", "kernel_shap"), ["aopc", "abpc"]
+SMALL = config.load("small")
 
 
-def kernel_shap_2n(game: Game) -> Attribution:
-    return kernel_shap(game, samples=2 * game.n_groups - 1)  # and one pass for f(b)
+def shared_top(first: np.ndarray, second: np.ndarray) -> float:
+    """The share of each target's ten highest groups that two maps have in common."""
+    tops = (np.argsort(-scores, kind="stable")[:, :10] for scores in (first, second))
+    return float(np.mean([len(set(ours) & set(theirs)) / len(ours) for ours, theirs in zip(*tops, strict=True)]))
+
+
+def measure(game: Game, budgets: list[float]) -> Iterator[dict]:
+    recorder, other_seed = Recorder.of(game), game.replace(seed=(game.seed[0] + 1, game.seed[1]))
+    for name, budget in product(METHODS, budgets):
+        spec = at_equal_passes(name, game, round(budget * game.n_groups))
+        scores = recorder.score(spec, resolve_metrics(METRICS), SMALL.probes, SMALL.scoring)
+        maps = recorder.attribution(spec)["sums"], attribute(other_seed, spec).sums.numpy()
+        row = {"page": game.document.id, "method": name, "passes per group": budget}
+        means = {metric: values.mean() for metric, values in scores.items()}
+        yield row | means | {"shared by two seeds": shared_top(*map(game.groups.weighted, maps))}
+
+
+def gains(table: pd.DataFrame) -> pd.DataFrame:
+    """Of the first method over each other, with a paired 95% t interval over pages."""
+    wide, rows = table.set_index(["method", "passes per group", "page"]), {}
+    for rival, metric in product(METHODS[1:], METRICS):
+        for budget, gain in (wide.loc[METHODS[0], metric] - wide.loc[rival, metric]).groupby("passes per group"):
+            low, high = ttest_1samp(gain, 0).confidence_interval()
+            rows[rival, metric, budget] = {"gain": gain.mean(), "low": low, "high": high}
+    return pd.DataFrame(rows).T
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("model")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--format", required=True)
+    parser.add_argument("--pages", type=int, default=20)
+    parser.add_argument("--budgets", type=float, nargs="+", default=[1.25, 2, 4])
+    parser.add_argument("--figure", type=Path)
+    options = parser.parse_args()
+    explainer = Explainer(open_model(options.model, None, None, None)[0], max_targets=SMALL.max_targets)
+    games = map(explainer.game, islice(held_out(options.data, options.format), options.pages))
+    table = pd.DataFrame(row for game in games for row in measure(game, options.budgets))
+    print(
+        table.groupby(["method", "passes per group"]).mean(numeric_only=True).round(3), gains(table).round(3), sep="\n"
+    )
+    if options.figure:
+        long = table.melt(["page", "method", "passes per group"], var_name="measure")
+        grid = seaborn.relplot(
+            long,
+            x="passes per group",
+            y="value",
+            hue="method",
+            style="method",
+            col="measure",
+            kind="line",
+            markers=True,
+            errorbar=None,
+            height=2.6,
+            facet_kws={"sharey": False},
+        )
+        grid.set_titles("{col_name}").set_ylabels("mean over pages").savefig(options.figure, metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    main()
