@@ -155,3 +155,8 @@ def test_a_metric_may_be_a_function_or_lie_in_a_file(saved, page, tmp_path):
     for wrong, message in [(f"{tmp_path}/own.py:gone", "defines no metric gone"), (3, "none of these")]:
         with pytest.raises(InputError, match=message):
             docxeval.evaluate(model, page, metrics=wrong)
+
+
+def test_fields_are_ranked_beside_all_controls_by_default(saved, page):
+    ranked = docxeval.evaluate(saved(), page, metrics="spar").ranking.index
+    assert {"cause_search", "random", "own_word", "nearest_words"} <= set(ranked)

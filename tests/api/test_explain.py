@@ -140,6 +140,7 @@ def test_one_page_or_name_may_stand_where_a_list_is_allowed(saved, tmp_path):
         ("ser", {"words": ["a"], "boxes": []}, "one box for each word"),
         ("ser", {"words": ["a"], "boxes": [[0, 0, 1200, 9]]}, "from 0 to 1000"),
         ("ser", {"words": ["a"], "boxes": [[0, 0, 0.5, 0.1]]}, "fractions"),
+        ("ser", {"words": ["a"], "boxes": [[400, 500, 60, 20]]}, "width and height"),
     ],
 )
 def test_a_request_that_cannot_be_met_is_refused(saved, page, task, options, message):

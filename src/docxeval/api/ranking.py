@@ -41,7 +41,9 @@ METHODS = (
     "lime",
     "kernel_shap",
     "hierarchical_shapley",
+    "cause_search",
 )
+WORD_CONTROLS = ("own_word", "nearest_words")  # they join the default methods where targets have words
 METRICS = ("aopc", "abpc", "suf", "faith_corr_20", "faith_corr_40", "faith_corr_60")
 FEW_PAGES = 10  # a bootstrap of fewer is far too sure of itself
 
@@ -123,13 +125,15 @@ def evaluate(
         raise InputError(f"{taken[0]} names both a method and supplied attributions. Rename the attributions.")
     if supplied and any(metric.info.criterion == "robustness" for metric in chosen.values()):
         raise InputError("Robustness metrics run a method again, so they cannot score supplied attributions.")
-    recorded = {name: spec.model_dump(mode="json") for name, spec in specs.items()}
     specs |= {name: MethodSpec(use=f"supplied {name}") for name in supplied}
 
     sources = Sources(files, words, boxes, lang, pages)
     network, facts = open_model(model, tokenizer, box_level, device)
     sources.reads_words = network.reads_words
     Request(question).check(network.task)
+    if not (methods or supplied) and network.task and network.task.name != "cls":
+        specs |= resolve_methods(WORD_CONTROLS, {})
+    recorded = {name: spec.model_dump(mode="json") for name, spec in specs.items() if name not in supplied}
     skipped = {name: REASONS[need] for name in chosen for need in chosen[name].needs if not network.offers(need)}
     chosen = {name: metric for name, metric in chosen.items() if name not in skipped}
     for each in supplied.values():

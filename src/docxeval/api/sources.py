@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from docxeval.common.errors import InputError
 from docxeval.common.seeds import digest
+from docxeval.documents.boxes import check_form
 from docxeval.documents.document import Document, scale_box
 from docxeval.documents.images import to_rgb
 from docxeval.documents.lines import number_lines
@@ -132,6 +133,7 @@ def _with_words(image: Files, words: Words, boxes: Boxes) -> Document:
             raise InputError(f"The box of word {number} is {box}. Give left, top, right and bottom from 0 to 1000.")
     if len(boxes) and 0 < max(max(box) for box in boxes) <= 1:
         raise InputError("The boxes are fractions. Multiply them by 1000.")
+    check_form(boxes)
     if not isinstance(image, Image.Image | None):
         raise InputError("Words in memory go with a PIL image or with none. For a file, give a words file.")
     placed = [scale_box([float(b[0]), float(b[2])], [float(b[1]), float(b[3])], 1000, 1000) for b in boxes]

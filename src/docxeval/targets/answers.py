@@ -56,9 +56,7 @@ class AnswerReading(Reading):
     def instead(self, target: TargetSpec) -> str | None:
         if self.abstains:
             return NO_ANSWER if target.words else None
-        return (
-            None if " ".join(self.document.words[word] for word in target.words) == self.prediction else self.prediction
-        )
+        return None if target.words == self.best[0][1].words else self.prediction
 
     def _span(self, words: list[int]) -> list[Placed]:
         for number, window in enumerate(self.windows):
