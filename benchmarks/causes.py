@@ -28,6 +28,7 @@ from docxeval.methods import attribute
 from docxeval.settings.plugins import MethodSpec
 from docxeval.targets.spec import Request
 
+NOISE_TARGETS = 20  # for each page, at least
 QUESTIONS = ["What is the total amount?", "What is the date?", "What is the name of the company?"]
 
 
@@ -79,6 +80,9 @@ def measure(game: Game, rivals: list[str], sample: int) -> Iterator[dict]:
         if name in ("cause_search", "random"):
             yield from ({"method": name, "passed": each.passed} for each in check(game, sums))
             passes[f"{name} and check"] = game.passes - before
+    for draw in range(NOISE_TARGETS // game.n_targets):  # a page with few targets is checked with more noise
+        sums = attribute(game.replace(draw=draw), MethodSpec(use="random")).sums.numpy()
+        yield from ({"method": "random", "passed": each.passed} for each in check(game, sums))
     yield {"method": "cause_search and check", "passes": passes["cause_search and check"]}
     yield {"method": "lime and check in 0.1.0", "passes": 221 + 7 * game.n_targets}
 
@@ -88,6 +92,8 @@ def measure(game: Game, rivals: list[str], sample: int) -> Iterator[dict]:
     if all(target.words for target in game.targets):
         distances = [np.abs(players.word[:, None] - target.words).min(1) for target in game.targets]
         maps["nearest words"] = -np.array(distances, float)
+        nearest = attribute(game, MethodSpec(use="nearest_words")).sums.numpy()
+        yield from ({"method": "nearest words", "passed": each.passed} for each in check(game, nearest))
     for target in game.random("measured").permutation(game.n_targets)[:sample].tolist():
         context = words[players.context[target, words]]
         best = {name: context[np.argsort(-scores[target, context], kind="stable")] for name, scores in maps.items()}
