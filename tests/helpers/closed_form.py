@@ -11,7 +11,13 @@ class FormulaGame(NetworkGame):
 
     def __init__(self, like, function):
         super().__init__(
-            like.network, like.features, like.targets, log_odds=True, pool=like.pool, references=like.references
+            like.network,
+            like.features,
+            like.targets,
+            like.seed,
+            log_odds=True,
+            pool=like.pool,
+            references=like.references,
         )
         self.function = function
 

@@ -80,8 +80,9 @@ def test_the_search_does_not_depend_on_what_ran_before():
 @pytest.mark.parametrize("words", [12, 40, 120])
 def test_noise_and_the_trivial_map_fail_the_check_and_the_truth_passes(words):
     passed = {"noise": [], "own words": [], "truth": []}
-    for seed in range(10):
-        rng, like = np.random.default_rng(seed), page(words, [(k,) for k in range(12)], f"page {seed}")
+    short = page(words, [(k,) for k in range(12)])
+    for seed in range(30):
+        rng, like = np.random.default_rng(seed), short.replace(seed=(seed, ""))
         effects = rng.exponential(size=(12, words)) ** 2 + 10 * np.eye(12, words)
         game = word_game(lambda present, effects=effects: present @ torch.from_numpy(effects).T, like)
         for name, scores in zip(passed, (rng.normal(size=effects.shape), np.eye(12, words), effects), strict=True):
@@ -89,6 +90,27 @@ def test_noise_and_the_trivial_map_fail_the_check_and_the_truth_passes(words):
     assert np.mean(passed["noise"]) <= 0.07
     assert np.mean(passed["own words"]) <= 0.07
     assert np.mean(passed["truth"]) >= (0.95 if words > 20 else 0.6)
+
+
+def test_a_map_that_favours_long_words_fails_where_long_words_do_more():
+    passed = []
+    for seed in range(12):
+        rng, like = np.random.default_rng(seed), page(80, name=f"page {seed}")
+        tokens = rng.geometric(0.5, 80) + 30 * (np.arange(80) == seed)
+        like.groups = like.features.groups = replace(like.groups, size=np.tile(tokens, 2))
+        effects = torch.from_numpy(tokens * rng.normal(0.5, 1, 80))
+        game = word_game(lambda present, effects=effects: (present @ effects)[:, None], like)
+        maps = (attribute(game.replace(draw=draw), MethodSpec(use="random")).sums.numpy() for draw in range(10))
+        passed += [check(game, sums)[0].passed for sums in maps]
+        assert check(game, cause_search(game).sums.numpy())[0].passed
+    assert np.mean(passed) <= 0.07
+
+
+@pytest.mark.parametrize("words", [8, 15, 25])
+def test_the_one_cause_on_a_short_page_passes_and_another_word_does_not(words):
+    game = word_game(lambda present: 5 * present[:, 3:4], page(words))
+    assert check(game, cause_search(game).sums.numpy())[0].passed
+    assert not check(game, np.eye(2 * words)[4:5])[0].passed
 
 
 def test_where_only_own_words_matter_a_map_passes_only_by_showing_that():

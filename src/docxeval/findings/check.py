@@ -8,7 +8,7 @@ from docxeval.engine.players import STRONGEST, Players, Removal
 from docxeval.recorded.page import Check, Verdict
 
 DRAWS, FEWEST_DRAWS = 49, 29  # noise beats all of them once in 50, or at worst once in 30
-MANY = 20  # players; among so many, naming the one that matters first is itself beyond chance
+MANY = 30  # players; among so many, naming the one that matters first is itself beyond chance
 NEGLIGIBLE = 0.05  # of the effect of a target's own words
 ROUNDING = 1e-5  # log-odds
 
@@ -26,13 +26,15 @@ def check(game: Game, sums: np.ndarray) -> list[Check]:
     leading = [players.leading(np.lexsort((ties, -row)), target) for target, row in enumerate(totals)]
     drops = players.drop_each((frozenset(own), target) for target, own in enumerate(leading))
     own_drops, context_drops = players.drop_sets(players.own), players.drop_sets(players.context)
-    orders = [game.random("check", draw).permutation(len(players)) for draw in range(DRAWS)]
+    noise = _noise(players)
+    orders = list(np.argsort(-noise[:DRAWS]))
     players.drop([frozenset(players.leading(order)) for order in orders])  # one pass each, for all targets
 
     checks = []
     for target, (row, top, drop) in enumerate(zip(totals, leading, drops.tolist(), strict=True)):
         first = max(top, key=row.__getitem__, default=None)
-        null = players.drop_each((draw, target) for draw in _draws(players, orders, target, first)).tolist()
+        claimed = first if first is not None and _beyond_chance(noise, players.context[target], row, first) else None
+        null = players.drop_each((draw, target) for draw in _draws(players, orders, target, claimed)).tolist()
         words = [int(players.word[player]) for player in top if not players.regions[player]]
         regions = [int(players.unit[player]) for player in top if players.regions[player]]
         own = players.own[target]
@@ -46,13 +48,33 @@ def check(game: Game, sums: np.ndarray) -> list[Check]:
     return checks
 
 
+def _noise(players: Players) -> np.ndarray:
+    """(many, P) meaningless scores. Every other row grows with a word's size, as a sum of noise over its values does.
+
+    Long words have larger effects, so a map that merely favours them would beat draws that treat all words alike.
+    """
+    noise = players.game.random("check").standard_normal((10 * DRAWS, len(players)))
+    sizes = players.totals(players.game.groups.size[None])[0]
+    noise[::2] *= np.where(players.regions, sizes[~players.regions].mean() if not players.regions.all() else 1, sizes)
+    return noise
+
+
+def _beyond_chance(noise: np.ndarray, context: np.ndarray, scores: np.ndarray, first: int) -> bool:
+    """Whether noise seldom makes a map's first choice too, or seldom gives it most of the credit where the map does."""
+    sized, many = noise[::2] * context, context.sum() >= MANY
+    if many and np.mean(sized.argmax(1) == first) <= 2 / MANY:
+        return True
+    dominant = [2 * rows[..., first] > np.abs(rows).sum(-1) for rows in (scores * context, sized)]
+    return bool(dominant[0] and dominant[1].mean() < 1 / DRAWS)
+
+
 def _draws(players: Players, orders: list[np.ndarray], target: int, first: int | None) -> list[Removal]:
     """Random choices from a target's context, preferring those that all targets share.
 
     One that holds the map's first choice would only repeat the map's claim, and tie with it wherever that is right.
     """
     barred = players.own[target].copy()
-    if first is not None and players.context[target].sum() >= MANY:
+    if first is not None:
         barred[first] = True
     shared = [not barred[players.leading(order)].any() for order in orders]
     extra = [order for order, usable in zip(orders, shared, strict=True) if not usable]
