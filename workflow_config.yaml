@@ -17,6 +17,7 @@ presets:
               own_word, nearest_words]
     metrics: [compl, non_sens, aopc, abpc, suf, mon, mon_corr, faith_est, faith_corr_20, faith_corr_40, faith_corr_60,
               sens_n_20, sens_n_40, sens_n_60, infid, eff_comp, ent_comp, s_comp, spar, max_sens, avg_sens]
+    protocols: [corrected, authors]  # authors scores everything once more, as the paper's authors did
     findings: [interactions]  # beyond attribution maps: interactions, counterfactuals
 
     window: 512  # tokens; windows overlap by a quarter

@@ -13,6 +13,7 @@ from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network
 from docxeval.features.embedded import EmbeddedFeatures
+from docxeval.features.streams import has_layout_stream
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.settings.config import Settings
@@ -55,6 +56,7 @@ class Job:
     pages: list[Document]
     cuts: Cuts
     precision: str = "float32"
+    merged: bool = True
 
     def __post_init__(self) -> None:
         self.document = self.pages[len(self.pages) // 2]
@@ -65,7 +67,8 @@ class Job:
         self.features, self.targets, self.real_groups = game.features, game.targets, game.n_groups
         # With a whole number of groups per step, both libraries' curves pass through the same masks.
         per_step = max(1, round(game.n_groups / self.settings.probes.curve_steps))
-        merge_groups(self.features, per_step * self.cuts.curve_steps)
+        if self.merged:
+            merge_groups(self.features, per_step * self.cuts.curve_steps)
 
     def game(self, noise_draws: int = 0) -> Game:
         """A game that remembers nothing."""
@@ -75,15 +78,23 @@ class Job:
 
     def export(self, folder: Path) -> Path:
         """Write the model, and the embeddings, baselines and masks that the peer is given for free."""
-        game, features = self.game(), self.features
-        shaped = game.shaped
+        game = self.game().by_stream()
+        features, shaped, embedded = game.features, game.shaped, self.features.embedded
+        second = None
+        if has_layout_stream(features):
+            position, order = embedded["position"].tensor_split([embedded["text"].shape[1]], -1)
+            embedded, second = (
+                {"text": embedded["text"], "position": position},
+                torch.cat([embedded["layout"], order], -1),
+            )
         references = [shaped(game.fitted(other)) for other in game.references(self.cuts.samples // 2)]
         page = {
             "inputs": shaped(game.x),
             "baselines": shaped(game.baseline),
             "references": tuple(torch.cat(parts) for parts in zip(*references, strict=True)),
             "groups": shaped(features.group_of_atom.repeat_interleave(features.atom_width)),
-            "embedded": sum(features.embedded.values()),
+            "embedded": sum(embedded.values()),
+            "second stream": second,
             "free": features.free,
             "boxes": features.boxes,
             "tokens": [int(spec.tokens[0]) for spec in self.targets],

@@ -58,13 +58,16 @@ def _samples(method: str, cuts: Cuts) -> dict[str, int]:
     return {"n_samples": cuts.samples} if method in ("gradient_shap", "lime", "kernel_shap") else {}
 
 
-def by_torchxai(page: Page, method: str, inputs: Inputs, cuts: Cuts, batches: Batches) -> list[Inputs]:
+def by_torchxai(
+    page: Page, method: str, inputs: Inputs, cuts: Cuts, batches: Batches, spread: bool = False
+) -> list[Inputs]:
+    """With `spread`, a group's score is shared out among its values, and not written on each."""
     options: dict[str, Any] = {"internal_batch_size": batches.forward}
     if method not in PERTURBING:
         doubled = method == "deep_shap"  # each input goes with its reference
         options = {"internal_batch_size": max(1, batches.backward // (1 + doubled)), "grad_batch_size": batches.targets}
     if method in GROUPED:
-        options["weight_attributions"] = False
+        options["weight_attributions"] = spread
     explainer = CLASSES[method][0](page, multi_target=True, **options, **_samples(method, cuts))
     return explainer.explain(inputs=inputs, target=page.targets, **_arguments(page, method, cuts))
 

@@ -17,12 +17,14 @@ class Page(torch.nn.Module):
 
     def __init__(self, folder: Path, padded_to: int | None) -> None:
         super().__init__()
-        model = AutoModelForTokenClassification.from_pretrained(folder, attn_implementation="sdpa")
+        given = torch.load(folder / "page.pt")
+        self.second = given["second stream"]  # LiLT's box and position embeddings, side by side
+        attention = "sdpa" if self.second is None else "eager"
+        model = AutoModelForTokenClassification.from_pretrained(folder, attn_implementation=attention)
         self.model = model.eval().requires_grad_(False)
         for name, table in model.named_parameters():
             if name.endswith("position_embeddings.weight"):
                 table.zero_()  # position and layout arrive in `inputs_embeds`
-        given = torch.load(folder / "page.pt")
         self.inputs, self.baselines, self.references = given["inputs"], given["baselines"], given["references"]
         self.groups, self.free = tuple(part.contiguous() for part in given["groups"]), given["free"]
         self.tokens, self.columns = given["tokens"], given["columns"]
@@ -45,12 +47,20 @@ class Page(torch.nn.Module):
 
     def _probabilities(self, inputs: tuple[Tensor, ...]) -> Tensor:
         count, sequences = len(inputs[0]), [part for part in inputs if part.dim() == 3]
-        call = {"inputs_embeds": self.embedded.expand(count, -1, -1).index_copy(1, self.free, sum(sequences))}
+        if self.second is not None:
+            self._feed_layout(self.second.expand(count, -1, -1).index_copy(1, self.free, sequences.pop()))
+        embedded = self.embedded.expand(count, -1, -1).index_copy(1, self.free, sum(sequences))
+        call = {"inputs_embeds": embedded.to(self.model.dtype)}
         if self.mask is not None:
             call["attention_mask"] = self.mask.expand(count, -1)
         if inputs[-1].dim() == 4:
-            call |= {"pixel_values": inputs[-1], "bbox": self.boxes.expand(count, -1, -1)}
+            call |= {"pixel_values": inputs[-1].to(self.model.dtype), "bbox": self.boxes.expand(count, -1, -1)}
         return self.model(**call).logits.softmax(-1)[:, self.tokens, self.columns]
+
+    def _feed_layout(self, values: Tensor) -> None:
+        stream = self.model.base_model.layout_embeddings
+        boxes, order = values.to(self.model.dtype).tensor_split([stream.box_linear_embeddings.in_features], -1)
+        stream.forward = lambda *_, **__: stream.LayerNorm(stream.box_linear_embeddings(boxes) + order)
 
     def group_sums(self, parts: tuple[Tensor, ...], of_groups: bool = False) -> Tensor:
         """Pool raw scores. Some methods write a group's total on each of its values: `of_groups`."""

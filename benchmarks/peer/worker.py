@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from benchmarks.peer.their_draws import OnSharedDraws
 from benchmarks.peer.their_methods import AT_ONCE, GROUPED, ROUTES, Batches, by_captum, by_torchxai
 from benchmarks.peer.their_metrics import Theirs
 from benchmarks.peer.their_model import Page
@@ -65,6 +66,11 @@ class Worker:
         side.attribute(method)
         scores = side.ordered(method) | side.unordered(method)
         return {name: [float(value) for value in values] for name, values in scores.items()}
+
+    def as_authors(self, method: str, draws: str) -> dict[str, list]:
+        """A method's raw maps and all their scores, on the random draws in a file, with the model in float64."""
+        self.page.model.double()
+        return OnSharedDraws(self.page, self.cuts, self.options, torch.load(draws)).results(method)
 
     def time_method(self, method: str, batches: dict[str, int]) -> tuple[float, str]:
         """The faster route's seconds, and its name."""

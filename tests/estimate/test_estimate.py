@@ -59,8 +59,9 @@ def test_fewer_targets_shorten_the_curves_of_entity_pages_alone(priced):
 
 
 def test_a_known_cause_runs_each_method_on_two_randomised_models_too(priced):
+    truth = {"preset": "truth", "protocols": ["corrected"]}
     plain, planted = (
-        priced(Plan({"preset": "truth", "datasets": [name], "dataset_settings": {name: {"explain": 4}}}), gradient=1)
+        priced(Plan({**truth, "datasets": [name], "dataset_settings": {name: {"explain": 4}}}), gradient=1)
         for name in ("generated_cls", "planted_word")
     )
     passes = plain.costs["generated_cls", "attribute"].seconds

@@ -9,12 +9,13 @@ from docxeval.engine import sweep
 from docxeval.engine.cost import PASSES, Shape
 from docxeval.estimate.corpus import Corpus
 from docxeval.estimate.setting import Pages
+from docxeval.evaluation.authors import score_as_authors
 from docxeval.evaluation.recorder import Recorder
 from docxeval.findings import COSTS, FINDINGS
 from docxeval.methods import attribute, method_work
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.probes.cost import attribute_work, evaluate_work
+from docxeval.probes.cost import attribute_work, authors_attribute_work, authors_evaluate_work, evaluate_work
 from docxeval.settings import config
 from docxeval.settings.catalog import CONTROL, METHODS
 from docxeval.settings.plugins import resolve_method
@@ -76,6 +77,18 @@ def test_all_metrics_of_several_methods_share_passes_as_counted(game, inputs_run
     shape = shape_of(game)
     work = attribute_work(shape, methods) + evaluate_work(shape, methods, names, SETTINGS.probes)
     assert sum(inputs_run) == pytest.approx(count(work), rel=0.03)
+
+
+def test_both_protocols_share_passes_as_counted(game, inputs_run):
+    methods = [spec(name) for name in ("feature_ablation", "lime", "occlusion", "raw_attention")]
+    recorder, names = Recorder(lambda: game, (8, 0.1)), [name for name in INFO if name != "eff_comp"]
+    for score in score_as_authors, Recorder.score:
+        for method in methods:
+            score(recorder, method, resolve_metrics(names), SETTINGS.probes, SETTINGS.scoring)
+    given, apart = (shape_of(game), methods), game.by_stream() is not game
+    work = attribute_work(*given) + evaluate_work(*given, names, SETTINGS.probes)
+    work += authors_attribute_work(*given, apart) + authors_evaluate_work(*given, names, SETTINGS.probes, apart)
+    assert sum(inputs_run) == pytest.approx(count(work), rel=0.05)
 
 
 @pytest.mark.parametrize("name", SETTINGS.chosen_findings)

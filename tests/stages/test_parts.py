@@ -43,7 +43,7 @@ def test_a_new_method_computes_only_itself(run, finished, inputs_run, no_gallery
 
 
 def test_a_new_metric_computes_only_its_probe_once_for_all_methods(run, finished, inputs_run):
-    run_jobs(metrics=["aopc", "faith_est", "max_sens", "faith_corr_40"])
+    run_jobs(metrics=["aopc", "faith_est", "max_sens", "faith_corr_40"], protocols=["corrected"])
     assert 50 * DOCUMENTS <= sum(inputs_run) <= (50 + SETTING_UP) * DOCUMENTS
     assert_same(run.scores().query("metric != 'faith_corr_40'"), finished.scores())
 
@@ -55,7 +55,7 @@ def test_metrics_and_thresholds_on_recorded_outputs_need_no_model(run, inputs_ru
 
 
 def test_a_changed_option_recomputes_that_method_alone(run, finished, no_gallery):
-    run_jobs(method_settings={"lime": {"samples": 20}})
+    run_jobs(method_settings={"lime": {"samples": 20}}, protocols=["corrected"])
     new, old = run.scores(), finished.scores()
     assert new.value[new.method == "saliency"].equals(old.value[old.method == "saliency"])
     assert not new.value[new.method == "lime"].equals(old.value[old.method == "lime"])

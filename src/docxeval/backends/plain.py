@@ -101,7 +101,7 @@ class _Functions(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         if self.watching and function in ACTIVATION_FUNCTIONS:
-            return self.rule.head(lambda z: function(z.clone(), *args[1:], **kwargs or {}), args[0])
+            return self.rule.at(function).head(lambda z: function(z.clone(), *args[1:], **kwargs or {}), args[0])
         return function(*args, **kwargs or {})
 
 
@@ -131,7 +131,7 @@ def _following(model: Any, rule: Rule) -> Iterator[None]:
     with ExitStack() as stack:
         for module in model.modules():
             if isinstance(module, ACTIVATION_MODULES):
-                place = rule.feed_forward if module in in_layers else rule.head
+                place = rule.at(module).feed_forward if module in in_layers else rule.at(module).head
                 stack.enter_context(_setting(module, "forward", partial(through, place, module.forward)))
         stack.enter_context(model.base_model.register_forward_hook(lambda *_: setattr(functions, "watching", True)))
         stack.enter_context(functions)

@@ -14,7 +14,13 @@ FLAT = 1e-4  # over a shorter chord, rounding would outweigh what the gradient g
 
 
 class Rule:
-    """The true gradient."""
+    """The true gradient. With `modules`, a rule applies only to activations that are modules of those classes."""
+
+    def __init__(self, modules: tuple[type, ...] | None = None) -> None:
+        self.modules = modules
+
+    def at(self, activation: object) -> "Rule":
+        return self if self.modules is None or isinstance(activation, self.modules) else Rule()
 
     def feed_forward(self, activation: Activation, z: Tensor) -> Tensor:
         return activation(z)
@@ -31,6 +37,10 @@ class Guided(Rule):
             z.register_hook(torch.relu)
         return activation(z)
 
+    def head(self, activation: Activation, z: Tensor) -> Tensor:
+        """Modules that are named are guided wherever they are."""
+        return self.feed_forward(activation, z) if self.modules else activation(z)
+
 
 class Rescale(Rule):
     """DeepLIFT: the slope of the chord from the reference's value to the input's.
@@ -38,7 +48,8 @@ class Rescale(Rule):
     A pass without gradients records the reference, and the pass with gradients that follows uses it up.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, modules: tuple[type, ...] | None = None) -> None:
+        super().__init__(modules)
         self.references: list[Tensor] = []
 
     def feed_forward(self, activation: Activation, z: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """What a method returns, and the pooling that reduces raw scores to it."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,14 +23,25 @@ class Attribution:
     sums: Tensor  # (..., K, N), each group's total
     projections: Tensor | None = None  # (..., K, draws), dot products with the noise; None spreads the sums evenly
     noise: np.ndarray | None = None  # (K,) the size up to which the method itself cannot vouch for a word's score
+    # (..., K, any width) with the norms and distances of the raw scores. Only a `detailed` pool keeps it.
+    detail: Tensor | None = None
 
     def __add__(self, other: "Attribution") -> "Attribution":
         if self.projections is None or other.projections is None:
             return Attribution(self.sums + other.sums)
-        return Attribution(self.sums + other.sums, self.projections + other.projections)
+        detail = None if self.detail is None or other.detail is None else self.detail + other.detail
+        return Attribution(self.sums + other.sums, self.projections + other.projections, detail=detail)
 
     def __getitem__(self, index: int) -> "Attribution":
-        return Attribution(self.sums[index], None if self.projections is None else self.projections[index])
+        projections, detail = (None if part is None else part[index] for part in (self.projections, self.detail))
+        return Attribution(self.sums[index], projections, detail=detail)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Attribution"]) -> "Attribution":
+        """The targets of several pooled attributions, one after another."""
+        names = [name for name in ("sums", "projections", "detail") if getattr(parts[0], name) is not None]
+        arrays: dict[str, Any] = {name: torch.cat([getattr(part, name) for part in parts], -2) for name in names}
+        return cls(**arrays)
 
 
 class Pool:
@@ -38,6 +50,7 @@ class Pool:
     values: Any = Lacking("gradients")
     noise: Any = Lacking("gradients")
     tokens: Any = Lacking("attention")
+    detailed = False
 
     def __init__(self, features: Features) -> None:
         self.features = features
@@ -49,12 +62,17 @@ class Pool:
 
     def atoms(self, scores: Tensor) -> Attribution:
         """From (K, A) totals, each spread evenly over its atom."""
-        return Attribution(self.features.group_sums(scores), (scores / self.features.atom_width) @ self._atom_noise.T)
+        width = self.features.atom_width
+        detail = scores / width.double().sqrt() if self.detailed else None
+        return Attribution(self.features.group_sums(scores), (scores / width) @ self._atom_noise.T, detail=detail)
 
     def groups(self, sums: Tensor) -> Attribution:
         """From (K, N) totals, each spread evenly over its group."""
-        sizes = self.features.group_sums(self.features.atom_width.double())
-        return Attribution(sums, (sums / sizes) @ self.features.group_sums(self._atom_noise).T)
+        return Attribution(sums, (sums / self.value_counts()) @ self.features.group_sums(self._atom_noise).T)
+
+    def value_counts(self) -> Tensor:
+        """(N,) how many raw values each group has."""
+        return self.features.group_sums(self.features.atom_width.double())
 
 
 class ValuePool(Pool):
@@ -85,7 +103,8 @@ class ValuePool(Pool):
     def values(self, scores: Tensor) -> Attribution:
         """From (..., K, V) scores."""
         sums = self.features.group_sums(self.features.atom_sums(scores))
-        return Attribution(sums, (scores.float() @ self.noise.T).cpu().double())
+        projections = (scores.float() @ self.noise.T).cpu().double()
+        return Attribution(sums, projections, detail=scores if self.detailed else None)
 
     def tokens(self, scores: Tensor) -> Attribution:
         """From (K, sequence) scores of the tokens that attention sees. Those of special tokens are dropped."""

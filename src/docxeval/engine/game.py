@@ -36,6 +36,8 @@ class Game(ABC):
     forward: Any = Lacking("gradients")
     drop_at: Any = Lacking("gradients")
     moved: Any = Lacking("gradients")
+    in_detail: Any = Lacking("gradients")
+    group_of_value: Any = Lacking("gradients")
     # With the capability `attention`.
     attention: Any = Lacking("attention")
     attending: Any = Lacking("attention")
@@ -84,6 +86,10 @@ class Game(ABC):
     def differs(self) -> Tensor:
         """(N,) which groups differ from their baseline at all."""
         return torch.ones(self.n_groups, dtype=torch.bool)
+
+    def by_stream(self) -> "Game":
+        """The game in which all that enters a model's layout stream is layout. Without such a stream, this one."""
+        return self
 
     def findings(self) -> dict[str, Any]:
         """What every explanation of this kind of model should show beside its maps."""

@@ -25,26 +25,28 @@ def backpropagate(
     """Pool `combine(gradients)` for every target, at one batch of (P, V) points.
 
     `combine` takes (targets, P, V) to (..., targets, V), and must scale as its input does, because each target's
-    gradients are normalised on the way. With (P, V) `references`, activations follow DeepLIFT's rescale rule.
+    gradients are normalised on the way. With (P, V) `references`, activations follow DeepLIFT's rescale rule,
+    at the modules that `rule` applies to.
     """
 
-    def attempt(targets: Tensor, precision: str, loss_scale: float) -> tuple[Tensor, Tensor]:
+    def attempt(targets: Tensor, precision: str, loss_scale: float) -> list[Tensor]:
         which = _share_out(game, targets, len(points))
         inputs, odds = _forward(game, points, which, precision, rule, references)
         seeds, scales = _seeds(game, odds.detach(), which, loss_scale)
-        sums, projections = (part * scales for part in _backward(game, inputs, odds, seeds, combine))
-        return sums[..., : len(targets), :], projections[..., : len(targets), :]
+        parts = _backward(game, inputs, odds, seeds, combine)
+        return [part.mul_(scales.to(part))[..., : len(targets), :] for part in parts]
 
     fast, (usual, low) = game.network.fast, LOSS_SCALES
-    sums, projections = attempt(torch.arange(game.n_targets), fast, usual)
+    sums, projections, *detail = parts = attempt(torch.arange(game.n_targets), fast, usual)
     game.passes += len(points) * (1 + (references is not None) + game.n_targets)
     for precision, loss_scale in [] if fast == "float32" else [(fast, low), ("float32", usual)]:
         overflowed = (~sums.movedim(-2, 0).flatten(1).isfinite().all(1)).nonzero()[:, 0]
         if not len(overflowed):
             break
         report_overflow(fast)
-        sums[..., overflowed, :], projections[..., overflowed, :] = attempt(overflowed, precision, loss_scale)
-    return Attribution(sums, projections)
+        for part, again in zip(parts, attempt(overflowed, precision, loss_scale), strict=True):
+            part[..., overflowed, :] = again
+    return Attribution(sums, projections, detail=detail[0] if detail else None)
 
 
 def _share_out(game: NetworkGame, targets: Tensor, n_points: int) -> Tensor:
@@ -62,7 +64,7 @@ def _forward(
 ) -> tuple[Tensor, Tensor]:
     """The graph from (copies, P, V) inputs to their targets' (copies, P, rounds, W) log-odds."""
     if references is not None:
-        rule = Rescale()
+        rule = Rescale(rule.modules if rule else None)
 
     def odds(inputs: Tensor) -> Tensor:
         parts = game.features.split(inputs.flatten(0, 1))
@@ -83,10 +85,8 @@ def _seeds(game: NetworkGame, odds: Tensor, which: Tensor, loss_scale: float) ->
     return slopes / scales, scales[:, 0, :, 0].T.reshape(-1, 1).cpu()
 
 
-def _backward(
-    game: NetworkGame, inputs: Tensor, odds: Tensor, seeds: Tensor, combine: Combine
-) -> tuple[Tensor, Tensor]:
-    """One backward pass for each round. Returns the pooled (..., targets, N) sums and their projections."""
+def _backward(game: NetworkGame, inputs: Tensor, odds: Tensor, seeds: Tensor, combine: Combine) -> list[Tensor]:
+    """One backward pass for each round. Returns the pooled (..., targets, N) sums, their projections and any detail."""
     copies, _, rounds, _ = seeds.shape
 
     def gradients(turn: int) -> Tensor:
@@ -98,5 +98,5 @@ def _backward(
         game.pool.values(torch.cat([combine(gradients(turn)) for turn in turns.tolist()], -2))
         for turns in torch.arange(rounds).split(-(-POOL_EVERY // copies))
     ]
-    sums = torch.cat([part.sums for part in pooled], -2)
-    return sums, torch.cat([torch.as_tensor(part.projections) for part in pooled], -2)
+    whole = Attribution.joined(pooled)
+    return [part for part in (whole.sums, whole.projections, whole.detail) if part is not None]

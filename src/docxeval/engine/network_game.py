@@ -16,6 +16,7 @@ from docxeval.engine.game import Game
 from docxeval.engine.network import Network, report_overflow
 from docxeval.features.baselines import baseline, chosen_baselines
 from docxeval.features.embedded import EmbeddedFeatures
+from docxeval.features.streams import StreamFeatures, has_layout_stream
 from docxeval.settings.catalog import Need
 from docxeval.targets.readout import Readout
 from docxeval.targets.spec import TargetSpec
@@ -144,6 +145,31 @@ class NetworkGame(Game):
     def moved(self, step: Tensor, draw: int, tolerance: float) -> Self:
         """The game at x + step, with the same baseline and targets."""
         return self.replace(x=self.x + step.to(self.x), draw=draw, pool=ValuePool(self.features), tolerance=tolerance)
+
+    def in_detail(self) -> Self:
+        """The game whose attributions keep their raw scores, which can take gigabytes. It has no noise for `infid`."""
+        pool = ValuePool(self.features)
+        pool.detailed = True
+        return self.replace(pool=pool)
+
+    def by_stream(self) -> Game:
+        if not has_layout_stream(self.features):
+            return self
+
+        def make() -> Game:
+            features = StreamFeatures(self.features)
+            return self.replace(
+                features=features,
+                x=features.x,
+                baseline=features.join(features.regrouped(self.features.split(self.baseline))),
+                pool=ValuePool(features, self.pool.seed, self.pool.draws, self.pool.deviation),
+                references=lambda count: list(map(features.regrouped, self.references(count))),
+            )
+
+        return self.once("by stream", make)
+
+    def has_modules(self, classes: tuple[type, ...]) -> bool:
+        return any(isinstance(module, classes) for module in self.network.checkpoint.model.modules())
 
     def fitted(self, other: Mapping[str, Tensor]) -> Tensor:
         """Another document's values as (V,), cut or filled with b to the length of x."""

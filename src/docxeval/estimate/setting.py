@@ -16,14 +16,16 @@ from docxeval.estimate.corpus import Corpus
 from docxeval.estimate.replica import SPECIAL_TOKENS, has_bpe, modalities
 from docxeval.estimate.speed import Speed
 from docxeval.findings import COSTS, check
+from docxeval.models.families import LAYOUT_STREAM
 from docxeval.models.windows import window_starts
-from docxeval.probes.cost import attribute_work, evaluate_work
+from docxeval.probes.cost import attribute_work, authors_attribute_work, authors_evaluate_work, evaluate_work
 from docxeval.settings.config import GALLERY, Settings, Task
 from docxeval.stages import timings
 from docxeval.stages.plan import Plan
 
 GB = 1e9
 READ_RATE = 0.4 * GB  # bytes a second at which a job hashes and loads a checkpoint, or writes one
+RAW_COPIES = 9  # of each target's raw scores, at most, while `authors` measures robustness
 LIBRARIES = 0.6 * GB  # memory of a process that has imported torch and transformers
 
 
@@ -91,6 +93,14 @@ class SettingCosts:
     machine: Machine
     speed: Speed
 
+    @property
+    def _authors(self) -> bool:
+        return "authors" in self.plan.settings.protocols
+
+    @property
+    def _apart(self) -> bool:
+        return self.plan.settings.model_settings[self.pages.model].architecture in LAYOUT_STREAM
+
     def _seconds(self, shape: Shape, work: Work) -> float:
         each, length = self.speed.at(shape.tokens), shape.tokens + shape.patches
         # The timing asked the last layer for one token; of its work, only keys and values are needed for all.
@@ -139,6 +149,7 @@ class SettingCosts:
         largest = max(shapes, key=lambda shape: shape.tokens)
         inputs = 4 * (largest.tokens * largest.streams * speed.hidden + 768 * largest.patches)
         copies = self.plan.settings.probes.infidelity_draws + 6 * min(largest.targets, POOL_EVERY)
+        copies += RAW_COPIES * largest.targets * self._authors
         memory = 3 * speed.weights + speed.batch_tokens * speed.gradient_bytes + copies * inputs
         return self._job(jobs, pages * self._mean(shapes, work), memory, 8 * pages * fmean(map(values, shapes)))
 
@@ -154,7 +165,8 @@ class SettingCosts:
 
         def work(shape: Shape) -> Work:
             found = (COSTS[name](shape, **options) for name, options in settings.chosen_findings.items())
-            return sum(found, times(models, attribute_work(shape, methods)) + Work(noise=draws))
+            more = authors_attribute_work(shape, methods, self._apart) if self._authors else Work()
+            return sum(found, times(models, attribute_work(shape, methods)) + Work(noise=draws) + more)
 
         return self._shards(work, lambda shape: len(methods) * shape.targets * (shape.groups + draws))
 
@@ -164,14 +176,19 @@ class SettingCosts:
 
         def values(shape: Shape) -> int:
             own = 2 * min(probes.curve_steps, shape.groups) + probes.sensitivity_draws + len(settings.metrics)
+            own += self._authors * (2 * shape.groups + 2 * probes.curve_steps + len(settings.metrics))
             shared = 3 * probes.subsets + probes.infidelity_draws + probes.chunks + probes.curve_steps
             return (
                 shape.targets * (len(methods) * own + shared) + (3 * probes.subsets + probes.chunks) * shape.groups // 8
             )
 
+        def work(shape: Shape) -> Work:
+            given = shape, methods, settings.metrics, probes
+            return evaluate_work(*given) + (authors_evaluate_work(*given, self._apart) if self._authors else Work())
+
         shown = min(GALLERY, settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
         checks = Cost(shown * self._mean(self.pages.explained, lambda shape: check.cost(shape, len(methods))))
-        return checks + self._shards(lambda shape: evaluate_work(shape, methods, settings.metrics, probes), values)
+        return checks + self._shards(work, values)
 
     def timings(self) -> Cost:
         shard = self.plan.timing(self.pages.dataset, self.pages.model)["shard"]

@@ -94,6 +94,10 @@ class Recorder:
                 self.records[FALLBACK] = pack(game.fallback)
         return self.records[key]
 
+    def known(self, key: str) -> Arrays:
+        """An entry, or nothing if it is not recorded yet."""
+        return self.records.get(key, {})
+
     def key(self, spec: MethodSpec) -> str:
         return key_of("attribution", spec.key, self.noise)
 
@@ -152,10 +156,13 @@ class Recorder:
         self, spec: MethodSpec, metrics: Mapping[str, Metric], probes: ProbeSettings, settings: MetricSettings
     ) -> dict[str, np.ndarray]:
         """Each metric's value for each target. One that asks for what the model lacks is undefined, and `skipped`."""
+        return self.measure(metrics, partial(RecordedEvidence, self, spec, probes, settings))
+
+    def measure(self, metrics: Mapping[str, Metric], view: Callable[[], Any]) -> dict[str, np.ndarray]:
+        """As `score`, on the evidence that `view` makes."""
         if self.empty:
             return dict.fromkeys(metrics, np.array([np.nan]))
-        evidence = RecordedEvidence(self, spec, probes, settings)
-        values = {}
+        evidence, values = view(), {}
         for name, metric in metrics.items():
             try:
                 values[name] = value = np.asarray(metric.formula(evidence), dtype=float)
@@ -173,6 +180,7 @@ class RecordedEvidence:
     def __init__(self, recorder: Recorder, spec: MethodSpec, probes: ProbeSettings, settings: MetricSettings) -> None:
         self.recorder, self.record, self.probes, self.spec = recorder, recorder.record, probes, spec
         self.keys = page_keys({"own": spec}, recorder.noise, probes)
+        self.sensitivity_key = key_of("sensitivity", spec.key, probes.sensitivity_draws, probes.sensitivity_radius)
         self.settings, self.effect_threshold = settings, probes.effect_threshold
         page, attribution = recorder.records["page"], recorder.attribution(spec)
         self.groups, self.intact, self.total = groups_of(recorder.records), page["intact"], page["total"]
@@ -182,22 +190,22 @@ class RecordedEvidence:
     def _array(self, key: str, compute: Callable[[Game], np.ndarray], name: str = "drops") -> np.ndarray:
         return self.record(key, lambda game: {name: compute(game)})[name]
 
-    def _curves(self) -> Arrays:
+    def ordered(self) -> Arrays:
         key = self.keys["curves"]["own"]
         return self.record(key, lambda game: curves.ordered(game, self.scores, self.probes.curve_steps))
 
     def descending(self) -> np.ndarray:
-        return self._curves()["descending"]
+        return self.ordered()["descending"]
 
     def ascending(self) -> np.ndarray:
-        return self._curves()["ascending"]
+        return self.ordered()["ascending"]
 
     def shuffled(self) -> np.ndarray:
-        steps, orders = self.probes.curve_steps, self.probes.random_orders
-        return self._array(self.keys["shuffled"], lambda game: curves.shuffled(game, steps, orders))
+        counts, orders = curves.removed_counts(len(self.groups), self.probes.curve_steps)[0], self.probes.random_orders
+        return self._array(self.keys["shuffled"], lambda game: curves.shuffled(game, counts, orders))
 
     def removable(self) -> np.ndarray:
-        known = self.recorder.records.get(self.keys["curves"]["own"], {}).get("ascending")
+        known = self.recorder.known(self.keys["curves"]["own"]).get("ascending")
         options = self.probes.curve_steps, self.effect_threshold
         key = key_of("removable", self.spec.key, *options)
         return self._array(key, lambda game: curves.removable(game, self.scores, known, *options), "count")
@@ -222,5 +230,5 @@ class RecordedEvidence:
 
     def sensitivity(self) -> np.ndarray:
         options = self.probes.sensitivity_draws, self.probes.sensitivity_radius
-        key = key_of("sensitivity", self.spec.key, *options)
+        key = self.sensitivity_key
         return self._array(key, lambda game: noise.sensitivity(game, self.spec, self.sums, *options), "changes")

@@ -42,9 +42,12 @@ class EmbeddedFeatures(Features):
             parts["image"] = self.patches.to_cells(image[None])[0]
             self.length += 1 + len(groups[-1])
             self.notes = _cropping(self.calibration.view)
+        self.groups, self.group_of_atom = Groups.joined(groups), torch.from_numpy(np.concatenate(members))
+        self._lay_out(parts)
+
+    def _lay_out(self, parts: Mapping[str, Tensor]) -> None:
         self.shapes = {name: tuple(part.shape) for name, part in parts.items()}  # (atoms, width)
         self.x = self.join(parts)
-        self.groups, self.group_of_atom = Groups.joined(groups), torch.from_numpy(np.concatenate(members))
         self.atom_width = torch.cat([torch.full((count,), width) for count, width in self.shapes.values()])
 
     def join(self, parts: Mapping[str, Tensor]) -> Tensor:

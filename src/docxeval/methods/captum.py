@@ -87,7 +87,7 @@ def run_captum(kind: Any, game: Game, **options: Any) -> Attribution:
     check_names(f"option of captum.attr.{kind.__name__}", options, own)
     options = {key: value for key, value in offered.items() if key in accepted} | options
 
-    sums, projections = [], []
+    maps = []
     for target in range(game.n_targets):
         if kind.__name__ not in DETERMINISTIC:
             seed = int(game.random("captum", kind.__name__).integers(2**32))
@@ -98,10 +98,8 @@ def run_captum(kind: Any, game: Game, **options: Any) -> Attribution:
             scores = model.flat(method.attribute(inputs, target=target, **options)).detach()
         if "feature_mask" in options:  # Captum repeats a group's score on each of its values
             scores = scores / group_of_value.bincount()[group_of_value]
-        pooled = model.pooled(scores)
-        sums.append(pooled.sums)
-        projections.append(torch.as_tensor(pooled.projections))
-    return Attribution(torch.cat(sums), torch.cat(projections))
+        maps.append(model.pooled(scores))
+    return Attribution.joined(maps)
 
 
 def captum_method(name: str, game: Game, **options: Any) -> Attribution:

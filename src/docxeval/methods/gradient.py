@@ -5,15 +5,18 @@ from operator import add
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from docxeval.backends.rules import Guided
+from docxeval.backends.rules import Guided, Rule
 from docxeval.common.errors import InputError
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.cost import Shape, Work
 from docxeval.engine.gradients import backpropagate
 from docxeval.engine.network_game import NetworkGame
 from docxeval.methods.registry import method
+
+CAPTUM_GUIDES = (nn.ReLU,)
+CAPTUM_RESCALES = (nn.ReLU, nn.ELU, nn.LeakyReLU, nn.Sigmoid, nn.Tanh, nn.Softplus)
 
 
 def _shared_cost(shape: Shape, signed: bool = False) -> dict[str, Work]:
@@ -24,8 +27,13 @@ def _path_cost(shape: Shape, steps: int = 1, samples: int = 1) -> dict[str, Work
     return {"": shape.gradients(steps * samples)}
 
 
-def _rescaled_cost(shape: Shape, references: int = 1) -> dict[str, Work]:
-    return {"": shape.gradients(references, forwards=2)}
+def _guided_cost(shape: Shape, as_captum: bool) -> dict[str, Work]:
+    return _shared_cost(shape) if as_captum else _path_cost(shape)
+
+
+def _rescaled_cost(shape: Shape, as_captum: bool, references: int = 1) -> dict[str, Work]:
+    """Captum has a rule only for some classifiers' poolers, and a classifier has one target."""
+    return {"": shape.gradients(1 if as_captum and shape.targets > 1 else references, forwards=2)}
 
 
 def _gradient_maps(game: NetworkGame) -> Attribution:
@@ -50,9 +58,13 @@ def input_x_gradient(game: NetworkGame) -> Attribution:
     return _gradient_maps(game)[2]
 
 
-@method("Guided Backprop", "gradient", short="GBP", needs=["gradients"], in_paper=3, cost=_path_cost)
-def guided_backprop(game: NetworkGame) -> Attribution:
+@method("Guided Backprop", "gradient", short="GBP", needs=["gradients"], in_paper=3, cost=_guided_cost)
+def guided_backprop(game: NetworkGame, as_captum: bool = False) -> Attribution:
     """The magnitude of the gradient, with its negative parts stopped at each feed-forward activation."""
+    if as_captum and not game.has_modules(CAPTUM_GUIDES):
+        return saliency(game, signed=True)
+    if as_captum:
+        return backpropagate(game, game.x[None], lambda gradients: gradients[:, 0], rule=Guided(CAPTUM_GUIDES))
     return backpropagate(game, game.x[None], lambda gradients: gradients[:, 0].abs(), rule=Guided())
 
 
@@ -81,26 +93,30 @@ def gradient_shap(game: NetworkGame, samples: int = 200) -> Attribution:
     return _along_path(game, game.random("gradient_shap").random(samples), np.full(samples, 1 / samples))
 
 
-def _rescaled(game: NetworkGame, references: Tensor, weight: float) -> Attribution:
+def _rescaled(game: NetworkGame, references: Tensor, weight: float, as_captum: bool) -> Attribution:
     steps = weight * (game.x - references)
-    points = game.x.expand_as(references)
-    return backpropagate(game, points, lambda multipliers: (multipliers * steps).sum(1), references=references)
+    points, rule = game.x.expand_as(references), Rule(CAPTUM_RESCALES if as_captum else None)
+    return backpropagate(game, points, lambda slopes: (slopes * steps).sum(1), rule=rule, references=references)
 
 
 @method("DeepLIFT", "gradient", short="DL", needs=["gradients"], in_paper=6, cost=_rescaled_cost)
-def deeplift(game: NetworkGame) -> Attribution:
+def deeplift(game: NetworkGame, as_captum: bool = False) -> Attribution:
     """(x - b) times the gradient in which each activation's slope is that of its chord from b to x."""
-    return _rescaled(game, game.baseline[None], 1)
+    return _rescaled(game, game.baseline[None], 1, as_captum)
 
 
 @method("DeepSHAP", "gradient", short="DS", needs=["gradients"], in_paper=7, cost=_rescaled_cost)
-def deep_shap(game: NetworkGame, references: int = 100) -> Attribution:
+def deep_shap(game: NetworkGame, references: int = 100, as_captum: bool = False) -> Attribution:
     """The mean of `deeplift` with training documents in place of b."""
     others = game.references(references)
     if not others:
         raise InputError("deep_shap needs other documents to compare with. Choose another method, such as deeplift.")
+    if as_captum and not game.has_modules(CAPTUM_RESCALES):  # no slope then depends on the reference
+        step = reduce(add, (game.x - game.fitted(other) for other in others)) / len(others)
+        return backpropagate(game, game.x[None], lambda gradients: gradients[:, 0] * step)
 
     def part(batch: slice) -> Attribution:
-        return _rescaled(game, torch.stack([game.fitted(other) for other in others[batch]]), 1 / len(others))
+        fitted = torch.stack([game.fitted(other) for other in others[batch]])
+        return _rescaled(game, fitted, 1 / len(others), as_captum)
 
     return reduce(add, map(part, game.batches(len(others))))

@@ -5,10 +5,10 @@ from scipy.special import entr
 from scipy.stats import rankdata
 
 from docxeval.metrics.evidence import Evidence
-from docxeval.metrics.numerics import defined, pearson, ratio, shares, squared_error
+from docxeval.metrics.numerics import defined, gini, pearson, ratio, shares, squared_error
 
 
-def _chunk_scores_and_effects(e: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def chunk_scores_and_effects(e: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Each chunk's absolute attribution, and the root of Eq. 11's relative squared change."""
     members, drops = e.chunks()
     return np.abs(e.scores) @ members.T, np.abs(ratio(drops, e.intact[:, None]))
@@ -24,7 +24,7 @@ def compl(e: Evidence) -> np.ndarray:
 
 def non_sens(e: Evidence) -> np.ndarray:
     """Eq. 12."""
-    scores, effects = _chunk_scores_and_effects(e)
+    scores, effects = chunk_scores_and_effects(e)
     share = shares(scores)
     return defined(((share < e.settings.zero_share) != (effects**2 < e.effect_threshold)).mean(-1), share)
 
@@ -56,7 +56,7 @@ def mon(e: Evidence) -> np.ndarray:
 
 def mon_corr(e: Evidence) -> np.ndarray:
     """Eq. 21."""
-    scores, effects = _chunk_scores_and_effects(e)
+    scores, effects = chunk_scores_and_effects(e)
     return pearson(rankdata(scores, axis=-1), rankdata(effects, axis=-1))
 
 
@@ -103,8 +103,7 @@ def s_comp(e: Evidence) -> np.ndarray:
 
 def spar(e: Evidence) -> np.ndarray:
     """Eq. 16."""
-    count = len(e.groups)
-    return np.sort(shares(e.scores)) @ (2 * np.arange(1, count + 1) - count - 1) / count
+    return gini(e.scores)
 
 
 # Robustness

@@ -12,6 +12,12 @@ def shares(values: np.ndarray) -> np.ndarray:
     return ratio(np.abs(values), np.abs(values).sum(-1, keepdims=True))
 
 
+def gini(values: np.ndarray) -> np.ndarray:
+    """Of each row's magnitudes."""
+    count = values.shape[-1]
+    return np.sort(shares(values)) @ (2 * np.arange(1, count + 1) - count - 1) / count
+
+
 def defined(result: np.ndarray, source: np.ndarray) -> np.ndarray:
     """Carry a NaN through a comparison, which would hide it."""
     return np.where(np.isnan(source).any(-1), np.nan, result)

@@ -21,7 +21,7 @@ def removed_counts(groups: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
     return descending, groups - descending[::-1]
 
 
-def _follow(game: Game, keep: np.ndarray, targets: np.ndarray | None = None, fast: bool = True) -> np.ndarray:
+def follow(game: Game, keep: np.ndarray, targets: np.ndarray | None = None, fast: bool = True) -> np.ndarray:
     """(K, steps, N) masks -> (K, steps), each target on its own masks."""
     target = np.repeat(np.arange(game.n_targets) if targets is None else targets, keep.shape[1])
     return game.drop_each(keep.reshape(-1, game.n_groups), target, fast=fast).numpy().reshape(keep.shape[:2])
@@ -35,24 +35,27 @@ def _barely_monotonic(drops: np.ndarray) -> np.ndarray:
 
 def deletion(game: Game, scores: np.ndarray, steps: int) -> np.ndarray:
     """The descending curve alone, as (K, L + 1)."""
-    return _follow(game, ranks(game, scores)[:, None] >= removed_counts(game.n_groups, steps)[0][:, None])
+    return follow(game, ranks(game, scores)[:, None] >= removed_counts(game.n_groups, steps)[0][:, None])
 
 
 def ordered(game: Game, scores: np.ndarray, steps: int) -> dict[str, np.ndarray]:
     """The descending and ascending curves, as (K, L + 1)."""
     place = ranks(game, scores)[:, None]
     down, up = (counts[:, None] for counts in removed_counts(game.n_groups, steps))
-    drops = _follow(game, np.concatenate([place >= down, place < game.n_groups - up], 1))
+    drops = follow(game, np.concatenate([place >= down, place < game.n_groups - up], 1))
     descending, ascending = np.split(drops, 2, 1)
     if game.rounds_fast_passes and len(close := _barely_monotonic(descending)):
-        descending[close] = _follow(game, place[close] >= down, close, fast=False)
+        descending[close] = follow(game, place[close] >= down, close, fast=False)
     return {"descending": descending, "ascending": ascending}
 
 
-def shuffled(game: Game, steps: int, orders: int) -> np.ndarray:
-    """The mean curve of random orders, which all targets share, as (K, L + 1)."""
-    place = np.array([game.random("order", i).permutation(game.n_groups) for i in range(orders)])
-    keep = place[:, None] >= removed_counts(game.n_groups, steps)[0][:, None]
+def random_places(game: Game, orders: int) -> np.ndarray:
+    return np.array([game.random("order", i).permutation(game.n_groups) for i in range(orders)])
+
+
+def shuffled(game: Game, counts: np.ndarray, orders: int) -> np.ndarray:
+    """The mean curve of random orders, which all targets share, as (K, L + 1), with `counts` removed at its steps."""
+    keep = random_places(game, orders)[:, None] >= counts[:, None]
     return game.drop(keep.reshape(-1, game.n_groups), fast=True).numpy().reshape(orders, -1, game.n_targets).mean(0).T
 
 

@@ -6,12 +6,20 @@ import torch
 from docxeval.engine.game import Game
 from docxeval.engine.players import Players
 from docxeval.methods import attribute
+from docxeval.recorded.page import Groups
 from docxeval.settings.plugins import MethodSpec
 
 
-def noise_drops(game: Game) -> np.ndarray:
+def _only_on(game: Game, groups: np.ndarray | None, noise: torch.Tensor) -> torch.Tensor:
+    """Noise on raw values, less that outside some (N,) groups."""
+    if groups is None or groups.all():
+        return noise
+    return noise * torch.from_numpy(groups)[game.group_of_value().cpu()].to(noise.device)
+
+
+def noise_drops(game: Game, groups: np.ndarray | None = None) -> np.ndarray:
     """f(x) - f(x - I) for each draw of the noise that attributions are projected on, as (K, draws)."""
-    noise = game.pool.noise
+    noise = _only_on(game, groups, game.pool.noise)
     return torch.cat([game.drop_at(game.x - noise[batch], fast=True) for batch in game.batches(len(noise))]).numpy().T
 
 
@@ -23,7 +31,7 @@ def sampling_noise(game: Game, spec: MethodSpec, sums: np.ndarray) -> np.ndarray
     return level
 
 
-def nearby(game: Game, draw: int, radius: float) -> Game:
+def nearby(game: Game, draw: int, radius: float, groups: np.ndarray | None = None) -> Game:
     """The game at a slightly different input, with the same baseline and targets.
 
     Only the norm of a map's change is read there, and noise moves maps by several times its radius. So rounding that
@@ -32,14 +40,19 @@ def nearby(game: Game, draw: int, radius: float) -> Game:
 
     def make() -> Game:
         noise = torch.from_numpy(game.random("sensitivity", draw).uniform(-radius, radius, len(game.x)))
-        return game.moved(noise, draw, radius)
+        return game.moved(_only_on(game, groups, noise), draw, radius)
 
-    return game.once(("nearby", draw, radius), make)
+    return game.once(("nearby", draw, radius), make) if groups is None or groups.all() else make()
 
 
 def sensitivity(game: Game, spec: MethodSpec, sums: np.ndarray, draws: int, radius: float) -> np.ndarray:
     """The norm of the change in weighted scores over their norm, as (K, draws); NaN for an empty map."""
-    scores = game.groups.weighted(sums)
-    again = [game.groups.weighted(attribute(nearby(game, draw, radius), spec).sums.numpy()) for draw in range(draws)]
+    again = [attribute(nearby(game, draw, radius), spec).sums.numpy() for draw in range(draws)]
+    return weighted_changes(game.groups, sums, np.array(again))
+
+
+def weighted_changes(groups: Groups, sums: np.ndarray, again: np.ndarray) -> np.ndarray:
+    """From the (K, N) sums at x and the (draws, K, N) sums near it."""
+    scores = groups.weighted(sums)
     size = np.hypot.reduce(scores, -1)  # a norm whose squares cannot underflow
-    return (np.hypot.reduce(np.array(again) - scores, -1) / np.where(size != 0, np.abs(size), np.nan)).T
+    return (np.hypot.reduce(groups.weighted(again) - scores, -1) / np.where(size != 0, np.abs(size), np.nan)).T

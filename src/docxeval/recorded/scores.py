@@ -1,11 +1,14 @@
 """The long table of scores: one row per document, target, method and metric."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from docxeval.recorded.page import Target
+
+FURTHER = ("authors",)  # the kinds of scores that have a file of their own
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 SCHEMA = pa.schema(
@@ -21,6 +24,11 @@ SCHEMA = pa.schema(
         "correct": pa.bool_(),
     }
 )
+
+
+def further_scores(usual: Path, kind: str) -> Path:
+    """The file of another kind of scores, beside the usual one."""
+    return usual.with_stem(f"{usual.stem}_{kind}")
 
 
 def score_table(

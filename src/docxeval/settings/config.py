@@ -25,9 +25,16 @@ GALLERY = 32  # the most documents of one setting that a report shows
 Task = Literal["cls", "ser", "qa"]
 BoxLevel = Literal["word", "segment"]
 Precision = Literal["auto", "float32", "float16", "bfloat16"]
+Protocol = Literal["corrected", "authors"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]  # it becomes part of a path
 Names = Annotated[list[Name], Field(min_length=1), AfterValidator(lambda names: list(dict.fromkeys(names)))]
+
+
+def _with_corrected(protocols: list[Protocol]) -> list[Protocol]:
+    if "corrected" not in protocols:
+        raise ValueError("corrected always runs, so list [corrected] or [corrected, authors]")
+    return sorted(set(protocols), reverse=True)
 
 
 class Section(BaseModel):
@@ -136,6 +143,7 @@ class Settings(Section):
     models: Names
     methods: Names
     metrics: Names
+    protocols: Annotated[list[Protocol], AfterValidator(_with_corrected)]
     findings: list[Literal["interactions", "counterfactuals"]]
     window: Annotated[int, Field(ge=16)]
     image_size: Annotated[int, Field(gt=0, multiple_of=16)]

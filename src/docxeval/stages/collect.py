@@ -7,6 +7,7 @@ from filelock import FileLock
 from docxeval.analysis.study import join_scores
 from docxeval.common.files import read_json
 from docxeval.common.seeds import digest
+from docxeval.recorded.scores import FURTHER, further_scores
 from docxeval.stages.provenance import Provenance
 
 
@@ -22,4 +23,10 @@ def run(folders: list[Path], out: Path, recipes: dict[Path, str] | None = None) 
     with FileLock(out.with_name(f".{out.name}.lock")):
         finished = list(filter(is_finished, folders))
         records = [read_json(folder / "setting.json") for folder in finished]
-        join_scores([folder / "scores.parquet" for folder in finished], out, records)
+        usual = [folder / "scores.parquet" for folder in finished]
+        for kind in FURTHER:
+            if found := [own for path in usual if (own := further_scores(path, kind)).exists()]:
+                join_scores(found, further_scores(out, kind), records)
+            else:
+                further_scores(out, kind).unlink(missing_ok=True)
+        join_scores(usual, out, records)

@@ -11,10 +11,11 @@ import pyarrow.parquet as pq
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.common.errors import InputError, skipping
 from docxeval.common.files import atomic, write_json
-from docxeval.evaluation.recorder import FALLBACK, page_keys, truth_keys
+from docxeval.evaluation.authors import score_as_authors
+from docxeval.evaluation.recorder import FALLBACK, Recorder, page_keys, truth_keys
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.recorded.records import unpack
-from docxeval.recorded.scores import SCHEMA, score_table
+from docxeval.recorded.scores import SCHEMA, further_scores, score_table
 from docxeval.settings.config import GALLERY, MetricSettings, ProbeSettings
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import recorders
@@ -24,31 +25,38 @@ def run(
     shard: Shard, probes: ProbeSettings, metrics: list[str], metric_files: dict[Path, str], scoring: MetricSettings
 ) -> Missing:
     chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
-    tables, parts, missing = [SCHEMA.empty_table()], [], Missing()
+    parts, missing = [], Missing()
+    # `authors` comes first, since its runs at nearby inputs serve `corrected` too.
+    scorers = ({"authors": score_as_authors} if shard.authors else {}) | {"": Recorder.score}
+    tables = {kind: [SCHEMA.empty_table()] for kind in scorers}
     skipped: dict[str, str] = {}
     fallback: dict[str, str] = {}
     for number, (document, recorder, path) in enumerate(recorders(shard, missing), shard.first):
         if not (methods := recorder.runnable(shard.methods)):
             raise InputError(" ".join([f"No method can explain {setting.model}.", *skipping(recorder.skipped)]))
-        values = {name: recorder.score(spec, chosen, probes, scoring) for name, spec in methods.items()}
+        for kind, score in scorers.items():
+            values = {name: score(recorder, spec, chosen, probes, scoring) for name, spec in methods.items()}
+            tables[kind].append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
         skipped |= recorder.skipped
         fallback |= {FALLBACK: unpack(recorder.records[FALLBACK])} if FALLBACK in recorder.records else {}
-        tables.append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
         if not recorder.empty:
             parts.append(path.name)
             for spec in methods.values() if number < GALLERY else ():  # only the viewer shows these
                 missing.unless_failed("the viewer’s checks", partial(recorder.checks, spec))
                 missing.unless_failed("the viewer’s noise levels", partial(recorder.noise_level, spec))
     methods = {name: spec for name, spec in shard.methods.items() if name not in skipped}
-    scores = pa.concat_tables(tables)  # a page with nothing to explain has undefined scores for skipped methods too
-    with atomic(setting.work / f"evaluate/{shard.number}.parquet") as scratch:
-        pq.write_table(scores.filter(pc.field("method").isin(list(methods))), scratch, compression="zstd")
+    usual = setting.work / f"evaluate/{shard.number}.parquet"
+    for kind, own in tables.items():
+        scores = pa.concat_tables(own)  # a page with nothing to explain has undefined scores for skipped methods too
+        with atomic(further_scores(usual, kind) if kind else usual) as scratch:
+            pq.write_table(scores.filter(pc.field("method").isin(list(methods))), scratch, compression="zstd")
     findings = {name: options for name, options in shard.findings.items() if name not in missing}
     keys = page_keys(methods, shard.noise, probes, findings)
     keys["extras"] |= truth_keys(methods, None if GROUND_TRUTH in missing else shard.planted)
     manifest = {
         "parts": parts,
         "keys": keys,
+        "further scores": [kind for kind in tables if kind],
         "metrics": {name: asdict(metric.info) for name, metric in chosen.items()},
         "missing": missing,
         "skipped": skipped,

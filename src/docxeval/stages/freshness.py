@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from docxeval.recorded.scores import further_scores
 from docxeval.stages import unrecorded
 from docxeval.stages.fingerprint import Source
 from docxeval.stages.plan import Plan
@@ -49,6 +50,10 @@ class Freshness:
             return f"these failed last time: {', '.join(failed)}"
         if rule == "summarise" and (lack := self._lack(output, **wildcards)):
             return f"it lacks {lack}"
+        if rule == "evaluate":
+            kinds = self.plan.further_scores(wildcards["dataset"])
+            if lacking := [kind for kind in kinds if not further_scores(output, kind).exists()]:
+                return f"it lacks these scores: {', '.join(lacking)}"
         if made := Provenance.of(output):
             changed = _differing(made.values, wanted.values) + _differing(made.contents, contents)
         elif rule == "ocr":
@@ -64,8 +69,9 @@ class Freshness:
 
     def _lack(self, folder: Path, dataset: str, model: str) -> str | None:
         timings = ["timings.parquet"] if (dataset, model) in self.plan.timed else []
-        names = ["setting.json", "scores.parquet", *timings]
-        return ", ".join(name for name in names if not (folder / name).exists())
+        paths = [folder / name for name in ("setting.json", "scores.parquet", *timings)]
+        paths += [further_scores(folder / "scores.parquet", kind) for kind in self.plan.further_scores(dataset)]
+        return ", ".join(path.name for path in paths if not path.exists())
 
 
 def _failed(rule: str, output: Path) -> list[str]:

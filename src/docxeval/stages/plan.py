@@ -84,6 +84,7 @@ class Shard(BaseModel):
     stop: int
     methods: dict[str, MethodSpec]
     findings: dict[str, dict[str, int]] = {}  # each with its options
+    authors: bool = False  # whether that protocol runs too
     planted: str | None = None  # the dataset's format, if its pages have a known cause
     seed: int
     max_targets: int | None
@@ -162,6 +163,10 @@ class Plan:
         settings, kind = self.settings, KINDS.get(self.settings.dataset_settings[dataset].format)
         return [m for m in settings.models if not kind or kind.is_read_by(settings.model_settings[m].architecture)]
 
+    def further_scores(self, dataset: str) -> list[str]:
+        """The kinds of scores that a dataset gets beside those of `corrected`."""
+        return [name for name in self.settings.protocols if name != "corrected"]
+
     def setting(self, dataset: str, model: str) -> Setting:
         return Setting(root=self.settings.root, dataset=dataset, model=model)
 
@@ -216,6 +221,7 @@ class Plan:
             stop=min((number + 1) * own.shard_size, own.explain),
             methods=self.methods,
             findings=settings.chosen_findings,
+            authors="authors" in settings.protocols,
             planted=own.format if own.format in KINDS else None,
             seed=settings.seed,
             max_targets=settings.max_targets,
@@ -235,4 +241,5 @@ class Plan:
     def timing(self, dataset: str, model: str) -> dict[str, Any]:
         methods = {name: resolve_method(name, self.settings.method_settings) for name in TIMED_METHODS}
         shard = self.shard(dataset, model, 0).model_copy(update={"methods": methods, "findings": {}, "stop": 2})
+        shard = shard.model_copy(update={"authors": False})
         return {"shard": shard, "probes": self.settings.probes, "scoring": self.settings.scoring}

@@ -71,7 +71,7 @@ def recipe(plan: Plan, rule: str, output: Path, dataset: str = "", model: str = 
     if "sweep" in done:
         values |= {"sweep": plan.sweep(dataset), "precision": plan.settings.precision, "sweep code": version("sweep")}
     if "evaluate" in done:
-        values |= _scoring_values(plan)
+        values |= _scoring_values(plan) | {"protocols": plan.settings.protocols}
     if rule == "evaluate":
         values["shard"] = plan.shard(dataset, model, int(shard)).model_dump(include={"first", "stop"})
     if rule == "summarise":

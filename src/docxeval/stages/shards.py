@@ -13,9 +13,11 @@ from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
 from docxeval.engine.network import Network, resolve_precision
+from docxeval.evaluation.authors import authors_recorder
 from docxeval.evaluation.recorder import Recorder
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.recorded.records import read_records, write_records
+from docxeval.settings.protocols import as_authors
 from docxeval.stages.devices import batch_tokens, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Shard
@@ -34,6 +36,8 @@ def documents_of(shard: Shard) -> list[Document]:
 
 def _explain(recorder: Recorder, shard: Shard, missing: Missing) -> None:
     methods = recorder.runnable(shard.methods)
+    for spec in methods.values() if shard.authors else ():  # here they share their passes with the others
+        authors_recorder(recorder).attribution(as_authors(spec))
     for name, options in shard.findings.items():
         missing.unless_failed(name, partial(recorder.finding, name, options))
     if shard.planted:

@@ -11,6 +11,7 @@ from docxeval.analysis.study import join_scores, without_quotes
 from docxeval.common import files, seeds
 from docxeval.documents.prepared import Prepared
 from docxeval.recorded.page import Page
+from docxeval.recorded.scores import further_scores
 from docxeval.reporting import gallery
 from docxeval.settings.catalog import MODALITIES
 from docxeval.settings.config import ReportSettings
@@ -37,7 +38,10 @@ def run(
     """`values` are the settings behind the scores, kept so that a report can show where combined runs differ."""
     record, prepared = files.read_json(setting), Prepared(data)
     shards = [files.read_json(manifest) for manifest in manifests]
-    join_scores((manifest.with_suffix(".parquet") for manifest in manifests), folder / "scores.parquet", shards)
+    usual, out = [manifest.with_suffix(".parquet") for manifest in manifests], folder / "scores.parquet"
+    join_scores(usual, out, shards)
+    for kind in shards[0].get("further scores", ()):
+        join_scores([further_scores(path, kind) for path in usual], further_scores(out, kind), shards)
 
     missing = Missing(dict.fromkeys(name for shard in shards for name in shard.get("missing", ())))
     summary, shown = PageSummary(record["task"], report.show_documents, missing), 0

@@ -65,7 +65,7 @@ class Bert:
         return Head(self.pooler() if task == "cls" else None, output)
 
     def pooler(self) -> tuple[nn.Linear, Activation]:
-        return self.base.pooler.dense, torch.tanh
+        return self.base.pooler.dense, self.base.pooler.activation
 
 
 class DistilBert(Bert):

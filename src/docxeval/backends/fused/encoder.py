@@ -59,7 +59,7 @@ class Stream:
             return _split(self.up(x), activation)
         if isinstance(activation, GELUActivation) and type(rule) is Rule and not x.requires_grad:
             return self.up.gelu(x)
-        return rule.feed_forward(activation, self.up(x))
+        return rule.at(activation).feed_forward(activation, self.up(x))
 
     def update(self, state: State, context: Tensor, rule: Rule) -> State:
         mixed = self.mix(_split(context) if self.precision == "split" else context)
@@ -103,5 +103,5 @@ class Encoder:
         hidden = states[0].residual
         if self.head.hidden is not None:
             dense, activation = self.head.hidden
-            hidden = rule.head(activation, dense(hidden))
+            hidden = rule.at(activation).head(activation, dense(hidden))
         return self.head.output(hidden)
