@@ -23,6 +23,8 @@ presets:
     window: 512  # tokens; windows overlap by a quarter
     image_size: 224  # pixels a side
     max_targets: null  # explain a seeded sample of each page's targets, weighted so that means stay unbiased
+    context_steps: 20  # of the curves that hold a target's own words, for entities and questions; 0 leaves them out
+    label_targets: 20  # words of each predicted label that a page gives to the analyses by label, from all its windows
     precision: auto  # of matrix products; auto is float32 on a CPU and guarded float16 on a GPU
     batch_tokens: null  # tokens per batch when explaining; null chooses by device. It changes no result
     threads: 4  # of a job that runs a model, at most
@@ -138,6 +140,8 @@ presets:
     window: 128
     image_size: 112
     max_targets: 3
+    context_steps: 6
+    label_targets: 2
     threads: 8
     memory_mb: 4000
     timings: false
@@ -173,6 +177,8 @@ presets:
     window: 64
     image_size: 64
     max_targets: 6
+    context_steps: 4
+    label_targets: 1
     threads: 1
     memory_mb: 1500
     method_settings:

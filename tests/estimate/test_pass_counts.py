@@ -10,12 +10,19 @@ from docxeval.engine.cost import PASSES, Shape
 from docxeval.estimate.corpus import Corpus
 from docxeval.estimate.setting import Pages
 from docxeval.evaluation.authors import score_as_authors
+from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import Recorder
 from docxeval.findings import COSTS, FINDINGS
 from docxeval.methods import attribute, method_work
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.probes.cost import attribute_work, authors_attribute_work, authors_evaluate_work, evaluate_work
+from docxeval.probes.cost import (
+    attribute_work,
+    authors_attribute_work,
+    authors_evaluate_work,
+    context_work,
+    evaluate_work,
+)
 from docxeval.settings import config
 from docxeval.settings.catalog import CONTROL, METHODS
 from docxeval.settings.plugins import resolve_method
@@ -89,6 +96,14 @@ def test_both_protocols_share_passes_as_counted(game, inputs_run):
     work = attribute_work(*given) + evaluate_work(*given, names, SETTINGS.probes)
     work += authors_attribute_work(*given, apart) + authors_evaluate_work(*given, names, SETTINGS.probes, apart)
     assert sum(inputs_run) == pytest.approx(count(work), rel=0.05)
+
+
+def test_the_context_makes_the_passes_counted():
+    game, method = tiny.game(), spec(CONTROL)
+    recorder, before = Recorder.of(game), game.passes
+    score_context(recorder, method, resolve_metrics(INFO), SETTINGS.probes, SETTINGS.scoring, steps=4)
+    counted = count(context_work(shape_of(game), [method], INFO, 4, SETTINGS.probes.random_orders))
+    assert 0.8 * counted <= game.passes - before <= counted  # targets share a few of the random orders' masks
 
 
 @pytest.mark.parametrize("name", SETTINGS.chosen_findings)

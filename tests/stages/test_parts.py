@@ -19,7 +19,7 @@ SETTING_UP = 2  # passes for a document whose game must be made again: all of it
 
 
 def run_jobs(**changes):
-    own = plan(**changes)
+    own = plan(**{"label_targets": 0, "context_steps": 0} | changes)
     for number in own.shards(DATASET):
         shard, settings = own.shard(DATASET, MODEL, number), own.settings
         attribute.run(shard)

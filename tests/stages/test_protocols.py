@@ -25,6 +25,13 @@ def test_the_authors_scores_have_the_same_rows(finished, folder):
     assert (authors.value != corrected.value).all()
 
 
+def test_the_context_has_the_curve_metrics(finished):
+    corrected, context = (pd.read_parquet(finished.folder / ROOT / f"scores{end}.parquet") for end in ("", "_context"))
+    assert list(context.columns) == list(corrected.columns)
+    assert context[KEYS].to_numpy().tolist() == corrected.query("metric == 'aopc'")[KEYS].to_numpy().tolist()
+    assert context.value.notna().all()
+
+
 def test_adding_the_protocol_computes_only_what_is_new(run, inputs_run):
     def score(**changes):
         inputs_run.clear()

@@ -14,6 +14,7 @@ from docxeval.recorded.page import Page
 from docxeval.settings.catalog import CONTROL, MODALITIES
 
 FEATURED = ("integrated_gradients", "occlusion", "raw_attention")
+BY_LABEL = {"modalities", "locality", "words"}  # the tables that further targets are drawn for
 LOCALITY = ("vertical", "horizontal", "spread")
 ALIGNED = 0.025  # of the page's width or height: how far off a word in the same column or row may be
 FRACTIONS = np.linspace(0, 1, 41)
@@ -114,6 +115,8 @@ class PageSummary:
         self.words: dict[tuple[str, str, str], float] = defaultdict(float)
         self.counts: Counter[str] = Counter(documents=0, targets=0, groups=0)
         self.modalities: set[int] = set()
+        self.targets: Counter[str] = Counter()  # by label
+        self.predicted: dict[str, float] = defaultdict(float)  # the words or pages that those stand for
 
     def add(self, page: Page) -> None:
         if not page.targets or not len(page.groups):
@@ -123,6 +126,10 @@ class PageSummary:
         weights = np.array([target.weight for target in page.targets])
         labels = np.array([re.sub("^[BI]-", "", t.label) if self.task == "ser" else t.label for t in page.targets])
         subsets = {ALL_LABELS: np.ones(len(labels), bool)} | {str(label): labels == label for label in labels}
+
+        self.targets.update(labels.tolist())
+        for label, weight in zip(labels.tolist(), weights, strict=True):
+            self.predicted[label] += weight
 
         for name, step in {
             GROUND_TRUTH: lambda: self.truth.extend(truth.page_rows(page)),
@@ -170,6 +177,16 @@ class PageSummary:
             for k, w in zip(*members.nonzero(), strict=True):
                 self.words[method, str(labels[k]), page.words[words[w]].casefold()] += members[k, w]
 
+    def tables_with(self, drawn: "PageSummary") -> dict[str, pd.DataFrame]:
+        """The tables, with each label's rows from the targets `drawn` for that, where a method has any."""
+        tables, others = self.tables(), drawn.tables()
+        for name in tables.keys() & others.keys() & BY_LABEL:
+            first, other = tables[name], others[name].query("label != @ALL_LABELS")
+            kept = first[(first["label"] == ALL_LABELS) | ~first["method"].isin(other["method"])]
+            tables[name], tables[f"{name}_first_window"] = pd.concat([kept, other], ignore_index=True), first
+        labels = others["labels"]
+        return tables | {"labels": labels.assign(scored=[self.targets[label] for label in labels["label"]])}
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """An analysis that failed on any page has none, since its means would be of some pages only."""
         curves = (
@@ -179,6 +196,7 @@ class PageSummary:
         )
         shares = self.shares.table().assign(sees_image=MODALITIES.index("image") in self.modalities)
         words = [(*key, count) for key, count in self.words.items()]
+        labels = [(label, round(self.predicted[label]), count, count) for label, count in sorted(self.targets.items())]
         tables = [
             ("modality shares", "modalities", shares),
             ("locality", "locality", self.locality.table()),
@@ -186,6 +204,7 @@ class PageSummary:
             (GROUND_TRUTH, "truth", pd.DataFrame(self.truth)),
             ("deletion curves", "curves", curves.astype({"fraction": float})),
             ("passes", "passes", self.passes.table().drop(columns=["weight", "targets"])),
+            ("labels", "labels", pd.DataFrame(labels, columns=["label", "predicted", "targets", "scored"])),
             ("top words", "words", pd.DataFrame(words, columns=["method", "label", "word", "count"])),
         ]
         return {name: table for analysis, name, table in tables if analysis not in self.missing}

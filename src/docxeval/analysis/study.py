@@ -137,7 +137,8 @@ class Study:
         frames = [
             pd.read_parquet(path).assign(**{key: setting.record[key] for key in ("dataset", "model", "task")})
             for setting in self.settings
-            if (path := setting.folder / f"{name}.parquet").exists() and (self.documents or name != "words")
+            if (path := setting.folder / f"{name}.parquet").exists()
+            and (self.documents or not name.startswith("words"))
         ]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 

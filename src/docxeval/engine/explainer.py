@@ -1,7 +1,7 @@
 """From a document to the games that are played on it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from torch import Tensor
 
@@ -15,6 +15,7 @@ from docxeval.engine.network_game import NetworkGame
 from docxeval.features.base import Features
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.features.parts import PageParts
+from docxeval.targets.fields import TagReading
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, TargetSpec, sample_targets
 
@@ -70,3 +71,10 @@ class Explainer:
         task = self.network.task
         reading = self.network.read(document, windows=None if task and task.name == "qa" else 1)
         return next(self.games(reading, reading.as_in_paper()), None)
+
+    def games_by_label(self, document: Document, count: int) -> list[Game]:
+        """A tagger's games for a sample of each label's words, whatever `max_targets` is."""
+        reading = self.network.read(document)
+        assert isinstance(reading, TagReading)
+        placed = reading.by_label(count, generator(*self._seed(document), "labels"))
+        return list(replace(self, max_targets=None, noise_draws=0).games(reading, placed))

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 
+from docxeval.analysis.pages import featured
 from docxeval.documents.planted import KINDS
 from docxeval.engine import sweep
 from docxeval.engine.cost import PASSES, Shape, Work, times
@@ -18,13 +19,20 @@ from docxeval.estimate.speed import Speed
 from docxeval.findings import COSTS, check
 from docxeval.models.families import LAYOUT_STREAM
 from docxeval.models.windows import window_starts
-from docxeval.probes.cost import attribute_work, authors_attribute_work, authors_evaluate_work, evaluate_work
+from docxeval.probes.cost import (
+    attribute_work,
+    authors_attribute_work,
+    authors_evaluate_work,
+    context_work,
+    evaluate_work,
+)
 from docxeval.settings.config import GALLERY, Settings, Task
 from docxeval.stages import timings
 from docxeval.stages.plan import Plan
 
 GB = 1e9
 READ_RATE = 0.4 * GB  # bytes a second at which a job hashes and loads a checkpoint, or writes one
+LABELS = 6  # on one page, as a guess: FUNSD has 4 in all, and SROIE 5
 RAW_COPIES = 9  # of each target's raw scores, at most, while `authors` measures robustness
 LIBRARIES = 0.6 * GB  # memory of a process that has imported torch and transformers
 
@@ -153,9 +161,12 @@ class SettingCosts:
         memory = 3 * speed.weights + speed.batch_tokens * speed.gradient_bytes + copies * inputs
         return self._job(jobs, pages * self._mean(shapes, work), memory, 8 * pages * fmean(map(values, shapes)))
 
+    @property
+    def _explained_pages(self) -> int:
+        return min(self.plan.settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
+
     def _shards(self, work: Callable[[Shape], Work], values: Callable[[Shape], int]) -> Cost:
-        pages = min(self.plan.settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
-        return self._explaining(len(self.plan.shards(self.pages.dataset)), pages, work, values)
+        return self._explaining(len(self.plan.shards(self.pages.dataset)), self._explained_pages, work, values)
 
     def attribute(self) -> Cost:
         settings, methods = self.plan.settings, self.plan.methods.values()
@@ -168,7 +179,22 @@ class SettingCosts:
             more = authors_attribute_work(shape, methods, self._apart) if self._authors else Work()
             return sum(found, times(models, attribute_work(shape, methods)) + Work(noise=draws) + more)
 
-        return self._shards(work, lambda shape: len(methods) * shape.targets * (shape.groups + draws))
+        return self._by_label() + self._shards(
+            work, lambda shape: len(methods) * shape.targets * (shape.groups + draws)
+        )
+
+    def _by_label(self) -> Cost:
+        """The featured methods in every window, for a page with the usual number of labels."""
+        if not (count := self.plan.label_targets(self.pages.dataset)):
+            return Cost()
+        methods, windows = [self.plan.methods[name] for name in featured(self.plan.methods)], self._windows_per_page()
+
+        def work(shape: Shape) -> Work:
+            return attribute_work(
+                replace(shape, targets=min(shape.words, math.ceil(LABELS * count / windows))), methods
+            )
+
+        return Cost(self._explained_pages * windows * self._mean(self.pages.read, work))
 
     def evaluate(self) -> Cost:
         settings, methods = self.plan.settings, list(self.plan.methods.values())
@@ -184,9 +210,14 @@ class SettingCosts:
 
         def work(shape: Shape) -> Work:
             given = shape, methods, settings.metrics, probes
-            return evaluate_work(*given) + (authors_evaluate_work(*given, self._apart) if self._authors else Work())
+            context = context_work(*given[:3], self.plan.context_steps(self.pages.dataset), probes.random_orders)
+            return (
+                evaluate_work(*given)
+                + context
+                + (authors_evaluate_work(*given, self._apart) if self._authors else Work())
+            )
 
-        shown = min(GALLERY, settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
+        shown = min(GALLERY, self._explained_pages)
         checks = Cost(shown * self._mean(self.pages.explained, lambda shape: check.cost(shape, len(methods))))
         return checks + self._shards(work, values)
 

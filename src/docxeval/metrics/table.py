@@ -18,6 +18,7 @@ class MetricInfo:
 
 
 LEVELS = (20, 40, 60)
+ON_CONTEXT = {"aopc", "abpc", "suf"}  # also measured with the target's own words held
 NEEDS: dict[str, Sequence[Need]] = dict.fromkeys(("infid", "max_sens", "avg_sens"), ("gradients",))  # to add noise
 
 INFO = {

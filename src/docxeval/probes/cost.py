@@ -120,3 +120,9 @@ def authors_evaluate_work(
             if built_in(spec) in {*ATTENTION, "occlusion"} or any(part["gradient"] for part in once):  # raw scores
                 work = sum(once, work)
     return work
+
+
+def context_work(shape: Shape, methods: Iterable[MethodSpec], metrics: Iterable[str], steps: int, orders: int) -> Work:
+    """Of the curves that hold each target's own words. All end on the same mask, but each runs it."""
+    curves = 2 * len({spec.key for spec in methods}) + orders * ("aopc" in metrics)
+    return Work(fine=shape.targets * curves * steps)

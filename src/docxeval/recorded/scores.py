@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from docxeval.recorded.page import Target
 
-FURTHER = ("authors",)  # the kinds of scores that have a file of their own
+FURTHER = ("authors", "context")  # the kinds of scores that have a file of their own
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 SCHEMA = pa.schema(

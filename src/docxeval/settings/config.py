@@ -148,6 +148,8 @@ class Settings(Section):
     window: Annotated[int, Field(ge=16)]
     image_size: Annotated[int, Field(gt=0, multiple_of=16)]
     max_targets: PositiveInt | None
+    context_steps: NonNegativeInt
+    label_targets: NonNegativeInt
     precision: Precision
     batch_tokens: PositiveInt | None
     threads: PositiveInt

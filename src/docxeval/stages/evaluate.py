@@ -1,9 +1,11 @@
 """Score every method by every metric on a shard's documents."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -12,11 +14,13 @@ from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.common.errors import InputError, skipping
 from docxeval.common.files import atomic, write_json
 from docxeval.evaluation.authors import score_as_authors
+from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import FALLBACK, Recorder, page_keys, truth_keys
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.recorded.records import unpack
 from docxeval.recorded.scores import SCHEMA, further_scores, score_table
 from docxeval.settings.config import GALLERY, MetricSettings, ProbeSettings
+from docxeval.stages import labels
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import recorders
 
@@ -27,7 +31,10 @@ def run(
     chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
     parts, missing = [], Missing()
     # `authors` comes first, since its runs at nearby inputs serve `corrected` too.
-    scorers = ({"authors": score_as_authors} if shard.authors else {}) | {"": Recorder.score}
+    scorers: dict[str, Callable[..., dict[str, np.ndarray]]] = {"authors": score_as_authors} if shard.authors else {}
+    scorers[""] = Recorder.score
+    if shard.context_steps:
+        scorers["context"] = partial(score_context, steps=shard.context_steps)
     tables = {kind: [SCHEMA.empty_table()] for kind in scorers}
     skipped: dict[str, str] = {}
     fallback: dict[str, str] = {}
@@ -61,5 +68,7 @@ def run(
         "missing": missing,
         "skipped": skipped,
     } | fallback
+    if shard.label_targets and labels.NAME not in missing:
+        manifest["labels"] = labels.manifest(parts, methods, probes, shard.label_targets)
     write_json(setting.work / f"evaluate/{shard.number}.json", manifest)
     return missing

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from docxeval.common.errors import InputError
@@ -10,7 +11,7 @@ from docxeval.common.files import read_json, write_json
 from docxeval.common.seeds import digest
 from docxeval.documents.document import Document
 from docxeval.recorded.page import Page
-from docxeval.recorded.records import assemble, read_records
+from docxeval.recorded.records import Records, assemble, read_records
 
 
 def changed_config(checkpoint: Path, work: Path) -> list[str]:
@@ -40,14 +41,40 @@ def part_path(folder: Path, document: Document, shared: object) -> Path:
     return folder / f"{digest(shared, content)}.npz"
 
 
+def label_file(part: str, count: int) -> str:
+    """Where a document's targets for each label are recorded, from its setting's work folder."""
+    return f"labels/{count}-{part}"
+
+
+def window_records(records: Records) -> list[Records]:
+    """Such a file holds several windows, whose keys start with their number."""
+    starts = [f"{number} " for number in range(records["windows"]["count"])]
+    return [{key.removeprefix(start): records[key] for key in records if key.startswith(start)} for start in starts]
+
+
+@contextmanager
+def _reading(name: str, manifest_path: Path) -> Iterator[Records]:
+    path = manifest_path.parents[1] / name
+    try:
+        yield read_records(path)
+    except KeyError:
+        manifest_path.unlink()  # so that Snakemake runs that job again
+        raise InputError(f"{path} is missing or damaged. Run the same command again to recompute it.") from None
+
+
 def read_pages(manifest_path: Path) -> Iterator[Page]:
     """The pages of one evaluate job."""
     manifest = read_json(manifest_path)
     for name in manifest["parts"]:
-        path = manifest_path.parents[1] / "parts" / name
-        try:
-            page = assemble(read_records(path), manifest["keys"])
-        except KeyError:
-            manifest_path.unlink()  # so that Snakemake runs that job again
-            raise InputError(f"{path} is missing or damaged. Run the same command again to recompute it.") from None
+        with _reading(f"parts/{name}", manifest_path) as records:
+            page = assemble(records, manifest["keys"])
         yield page
+
+
+def read_label_pages(manifest_path: Path) -> Iterator[Page]:
+    """Its windows with the targets for each label."""
+    manifest = read_json(manifest_path)["labels"]
+    for name in manifest["files"]:
+        with _reading(name, manifest_path) as records:
+            pages = [assemble(own, manifest["keys"]) for own in window_records(records)]
+        yield from pages

@@ -18,6 +18,7 @@ from docxeval.documents.datasets.ocr_store import OcrStore
 from docxeval.documents.datasets.selection import GENERATED, Selection
 from docxeval.documents.planted import KINDS
 from docxeval.metrics.registry import resolve_metrics
+from docxeval.metrics.table import ON_CONTEXT
 from docxeval.settings import config
 from docxeval.settings.plugins import MethodSpec, fingerprint, resolve_method
 from docxeval.stages.nvidia import has_gpu
@@ -85,6 +86,8 @@ class Shard(BaseModel):
     methods: dict[str, MethodSpec]
     findings: dict[str, dict[str, int]] = {}  # each with its options
     authors: bool = False  # whether that protocol runs too
+    context_steps: int = 0  # of the curves that hold a target's own words
+    label_targets: int = 0  # per page and label, for the analyses by label
     planted: str | None = None  # the dataset's format, if its pages have a known cause
     seed: int
     max_targets: int | None
@@ -165,7 +168,17 @@ class Plan:
 
     def further_scores(self, dataset: str) -> list[str]:
         """The kinds of scores that a dataset gets beside those of `corrected`."""
-        return [name for name in self.settings.protocols if name != "corrected"]
+        kinds: list[str] = [name for name in self.settings.protocols if name != "corrected"]
+        return kinds + ["context"] * bool(self.context_steps(dataset))
+
+    def context_steps(self, dataset: str) -> int:
+        """A class has no words of its own to hold."""
+        worded = self.settings.dataset_settings[dataset].task != "cls"
+        return self.settings.context_steps if worded and ON_CONTEXT.intersection(self.settings.metrics) else 0
+
+    def label_targets(self, dataset: str) -> int:
+        """Only a tagger has targets that the scores leave out."""
+        return self.settings.label_targets if self.settings.dataset_settings[dataset].task == "ser" else 0
 
     def setting(self, dataset: str, model: str) -> Setting:
         return Setting(root=self.settings.root, dataset=dataset, model=model)
@@ -222,6 +235,8 @@ class Plan:
             methods=self.methods,
             findings=settings.chosen_findings,
             authors="authors" in settings.protocols,
+            context_steps=self.context_steps(dataset),
+            label_targets=self.label_targets(dataset),
             planted=own.format if own.format in KINDS else None,
             seed=settings.seed,
             max_targets=settings.max_targets,
@@ -241,5 +256,5 @@ class Plan:
     def timing(self, dataset: str, model: str) -> dict[str, Any]:
         methods = {name: resolve_method(name, self.settings.method_settings) for name in TIMED_METHODS}
         shard = self.shard(dataset, model, 0).model_copy(update={"methods": methods, "findings": {}, "stop": 2})
-        shard = shard.model_copy(update={"authors": False})
+        shard = shard.model_copy(update={"authors": False, "context_steps": 0, "label_targets": 0})
         return {"shard": shard, "probes": self.settings.probes, "scoring": self.settings.scoring}

@@ -18,6 +18,7 @@ from docxeval.evaluation.recorder import Recorder
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.recorded.records import read_records, write_records
 from docxeval.settings.protocols import as_authors
+from docxeval.stages import labels
 from docxeval.stages.devices import batch_tokens, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Shard
@@ -59,6 +60,9 @@ def recorders(shard: Shard, missing: Missing) -> Iterator[tuple[Document, Record
         def play(document: Document) -> Game | None:
             return explainer().game(document)
 
+        def play_labels(document: Document) -> list[Game]:
+            return explainer().games_by_label(document, shard.label_targets)
+
         name = f"{shard.setting.dataset}/{shard.setting.model}"
         for document in tqdm(documents_of(shard), name, leave=False, disable=None):
             path = part_path(shard.setting.work / "parts", document, shared)
@@ -69,6 +73,9 @@ def recorders(shard: Shard, missing: Missing) -> Iterator[tuple[Document, Record
                 log.warning("%s gives the model nothing to explain; its scores are undefined", document.id)
             else:
                 _explain(recorder, shard, missing)
+                if count := shard.label_targets:
+                    given = path, count, recorder.runnable(shard.methods), partial(play_labels, document)
+                    missing.unless_failed(labels.NAME, partial(labels.explain, *given))
             yield document, recorder, path
             if new := records.keys() - known:
                 write_records(path, records)

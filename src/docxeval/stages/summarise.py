@@ -1,5 +1,6 @@
 """Turn one setting's shards into a small folder that analysis and reports can read anywhere."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from docxeval.reporting import gallery
 from docxeval.settings.catalog import MODALITIES
 from docxeval.settings.config import ReportSettings
 from docxeval.settings.titles import own_methods
-from docxeval.stages.parts import read_pages
+from docxeval.stages.parts import read_label_pages, read_pages
 
 
 def _show(page: Page, scan: bytes, path: Path, most_targets: int) -> None:
@@ -55,6 +56,11 @@ def run(
                     shown += 1
 
     tables = summary.tables()
+    if all("labels" in shard for shard in shards):
+        drawn = PageSummary(record["task"], report.show_documents, missing)
+        for page in chain.from_iterable(map(read_label_pages, manifests)):
+            drawn.add(page)
+        tables = summary.tables_with(drawn)
     if timings and not timings.stat().st_size:  # as the rule leaves it when its job fails
         missing.append("timings")
     elif timings:

@@ -1,23 +1,37 @@
 """A token classifier's targets: words' tags, and the fields that runs of tags make."""
 
+from collections import defaultdict
+
 import numpy as np
 from scipy.special import softmax
 
 from docxeval.models.tasks import entities, field_name
 from docxeval.models.windows import Window
 from docxeval.targets.reading import Reading
-from docxeval.targets.spec import Placed, Request, TargetSpec
+from docxeval.targets.spec import Placed, Request, TargetSpec, sample_targets
 
 
 class TagReading(Reading):
     def as_in_paper(self) -> list[Placed]:
         """Every word's tag in the first window."""
-        truth, placed = self.document.tags, []
-        for word, token in _first_tokens(self.windows[0]).items():
-            column = int(self.logits[0][token].argmax())
-            correct = None if truth is None else self.task.labels[column] == truth[word]
-            placed.append((0, TargetSpec(self.task.labels[column], [word], [token], [column], correct)))
-        return placed
+        return [self._word(0, word, token) for word, token in _first_tokens(self.windows[0]).items()]
+
+    def by_label(self, count: int, rng: np.random.Generator) -> list[Placed]:
+        """At most `count` words of each predicted label, from all windows, each weighted by how many it stands for."""
+        words: dict[int, Placed] = {}
+        for number, window in enumerate(self.windows):
+            new = _first_tokens(window).items()
+            words |= {word: self._word(number, word, token) for word, token in new if word not in words}
+        labels = defaultdict(list)
+        for _, target in words.values():
+            labels[field_name(target.label)].append(target)
+        drawn = (target for own in labels.values() for target in sample_targets(own, count, rng))
+        return [(words[target.words[0]][0], target) for target in drawn]
+
+    def _word(self, number: int, word: int, token: int) -> Placed:
+        column, truth = int(self.logits[number][token].argmax()), self.document.tags
+        correct = None if truth is None else self.task.labels[column] == truth[word]
+        return number, TargetSpec(self.task.labels[column], [word], [token], [column], correct)
 
     def choose(self, request: Request) -> list[Placed]:
         texts, tags = self.document.words, self.prediction
