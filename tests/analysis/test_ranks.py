@@ -6,7 +6,7 @@ from scipy import stats
 
 from docxeval.analysis import paired_difference, rank_methods
 from docxeval.analysis.cells import document_totals, estimate, only_correct
-from docxeval.analysis.ranks import CORE, Ranking, against_control, comparable
+from docxeval.analysis.ranks import CORE, Ranking, against_controls, comparable
 from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO
 
@@ -92,7 +92,7 @@ def test_settings_that_lack_a_method_are_not_ranked_with_those_that_have_it():
 def test_beating_random_on_scale_alone_does_not_count():
     rows = [("random", "aopc", [0, 0] * 3), ("good", "aopc", [1, 2] * 3), ("bad", "aopc", [-1, -2] * 3)]
     rows += [(m, "sens_n_20", [v] * 6) for m, v in [("random", 99), ("good", 1), ("bad", 1)]]
-    found = against_control(cells(table(rows)), 0.05).set_index("method")
+    found = against_controls(cells(table(rows)), ["random"], [0], 0.05).set_index("method")
     assert found["wins"].to_dict() == {"bad": 0, "good": 1}
     assert found["beats"].to_dict() == {"bad": False, "good": True}
 

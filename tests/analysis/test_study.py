@@ -1,52 +1,15 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 import synthetic
 
 from docxeval.analysis.study import Study, find_settings
 from docxeval.analysis.tables import analyse
-from docxeval.analysis.verdicts import Finding, verdict
 from docxeval.common.errors import InputError
-from docxeval.metrics.table import INFO
+from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.stages import collect
-
-
-def verdicts(root, **options):
-    folders = [synthetic.setting(root, "d", m, table=synthetic.scores("d", m, **options)) for m in "ab"]
-    claims = analyse(Study(folders), synthetic.OPTIONS)["claims"]
-    return lambda start: claims.loc[claims["claim"].str.startswith(start), "verdict"].item()
-
-
-def test_verdicts_follow_the_planted_order(tmp_path):
-    as_paper, upside_down = verdicts(tmp_path / "a"), verdicts(tmp_path / "b", gap=-1)
-    for claim in "OCC, RA and IG are", "OCC is among", "The basic gradient", "OCC's maps":
-        assert (as_paper(claim), upside_down(claim)) == ("agrees", "disagrees")
-    assert as_paper("aopc, abpc") == "agrees"
-    assert as_paper("mon does not") == as_paper("KS does poorly") == "disagrees"
-    assert as_paper("Many differences") == as_paper("Explaining all targets") == "too little data"
-
-
-def test_no_verdict_from_few_documents_or_few_methods(tmp_path):
-    assert verdicts(tmp_path / "a", documents=4)("OCC is among") == "too little data"
-    assert verdicts(tmp_path / "b", methods=synthetic.LEADERS)("OCC is among") == "too little data"
-
-
-@pytest.mark.parametrize(
-    ("trials", "held", "of", "expected"),
-    [
-        ("resamples", 96, 101, "agrees"),
-        ("resamples", 95, 101, "too little data"),
-        ("resamples", 6, 101, "disagrees"),
-        ("cases", 2, 3, "agrees"),
-        ("cases", 2, 4, "too little data"),
-        ("cases", 1, 3, "disagrees"),
-    ],
-)
-def test_thresholds(trials, held, of, expected):
-    assert verdict(Finding("", np.arange(of) < held, trials), documents=10, alpha=0.05)[0] == expected
 
 
 def test_other_rows_stay_out_of_the_papers_ranking(tmp_path):
@@ -57,6 +20,24 @@ def test_other_rows_stay_out_of_the_papers_ranking(tmp_path):
     )
     assert (len(paper), paper["occlusion"]) == (13, 1)
     assert extended[["mine", "occlusion", "random"]].tolist() == [1, 2, 15]
+
+
+def test_a_users_metric_is_ranked_but_counts_only_in_the_wider_rankings(tmp_path):
+    metrics = {"aopc": INFO["aopc"], "mine": MetricInfo("faithfulness", "high", "")}
+    table = synthetic.scores("d", "m", methods=["occlusion", "lime"], metrics=metrics, noise=0)
+    table.loc[table["metric"] == "mine", "value"] *= -1
+    tables = analyse(Study([synthetic.setting(tmp_path, "d", "m", table=table, metrics=metrics)]), synthetic.OPTIONS)
+    paper, extended = (tables[n].query("method == 'lime'").set_index("on")["rank"] for n in ("ranks", "extended_ranks"))
+    assert (paper["mine"], paper["faithfulness"], paper["overall"], extended["overall"]) == (1, 2, 2, 1.5)
+
+
+def test_a_model_at_chance_keeps_its_cells_and_stays_out_of_the_rankings(tmp_path):
+    good = synthetic.setting(tmp_path, "d", "a")
+    guessing = synthetic.setting(tmp_path, "d", "b", table=synthetic.scores("d", "b", gap=-1), test_score=0.3)
+    alone, both = (analyse(Study(folders), synthetic.OPTIONS) for folders in ([good], [good, guessing]))
+    assert set(both["cells"]["model"]) == {"a", "b"}
+    for name in "ranks", "method_ranks", "extended_ranks", "control", "agreement", "claims":
+        pd.testing.assert_frame_equal(alone[name], both[name], obj=name)
 
 
 def test_hidden_documents_leave_no_word_or_image_in_the_folder(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
+from docxeval.analysis.study import SCORES
 from docxeval.common import files, seeds
 from docxeval.documents.prepared import Prepared
 from docxeval.metrics.table import INFO
@@ -76,8 +77,23 @@ def scores(dataset, model, documents=10, targets=2, methods=BEST_FIRST, metrics=
     )
 
 
-def setting(root, dataset, model, task="ser", table=None, pages=None, metrics=INFO, show=True, values=None):
-    """Run the real summarise stage on made-up shards, and return its folder."""
+def setting(
+    root,
+    dataset,
+    model,
+    task="ser",
+    table=None,
+    pages=None,
+    metrics=INFO,
+    show=True,
+    values=None,
+    further=None,
+    **about,
+):
+    """Run the real summarise stage on made-up shards, and return its folder.
+
+    `further` has the tables of other protocols, and `about` replaces what is recorded of the model.
+    """
     work, data = root / "work" / dataset / model, Prepared(root / "data" / dataset)
     table = scores(dataset, model, metrics=metrics) if table is None else table
     methods = list(table["method"].unique())
@@ -93,13 +109,15 @@ def setting(root, dataset, model, task="ser", table=None, pages=None, metrics=IN
     record |= dict.fromkeys(["checkpoint", "revision", "validation_score", "epochs"])
     record |= {"score_name": "accuracy", "test_score": 0.9, "chance_score": 0.3, "baselines": {"text": "mask"}}
     record |= {"sweep": sweep, "environment": {"device": "CPU", "precision": "float32", "code": "0", "packages": {}}}
-    files.write_json(work / "setting.json", record)
+    files.write_json(work / "setting.json", record | about)
     report = ReportSettings(show_documents=show, gallery_documents=3, gallery_targets=400)
     folder = root / "settings" / dataset / model
     with mock.patch.object(summarise, "read_pages", lambda _: pages):
         summarise.run(
             [work / "0.json"], work / "setting.json", data.folder, None, "small", values or {}, report, folder
         )
+    for protocol, own in (further or {}).items():
+        own.to_parquet(folder / SCORES[protocol])
     return folder
 
 

@@ -13,6 +13,7 @@ from docxeval.analysis.verdicts import Check, Evidence, Finding, Untestable
 from docxeval.settings.catalog import MODALITIES, PAPER_METHODS
 
 _NAMED = {short: name for name, short in PAPER_METHODS.items()}
+PAPER_SETTINGS = 32
 _SETTING = ["dataset", "model"]
 
 
@@ -21,30 +22,33 @@ def _require(names: Sequence[str], present: Sequence[str]) -> None:
         raise Untestable(f"Needs {', '.join(missing)}.")
 
 
-def _cases(text: str, held: pd.Series) -> Finding:
+def _cases(text: str, held: pd.Series, by: str = "") -> Finding:
+    """`by` is the level of the index that holds a method, if each is a part of the claim."""
     if held.empty:
         raise Untestable("No setting has all that this compares.")
-    return Finding(text, held.to_numpy(bool), "cases")
+    parts = {PAPER_METHODS[method]: own for method, own in held.groupby(level=by)} if by else {"": held}
+    return Finding(text, {name: own.to_numpy(bool) for name, own in parts.items()}, "cases")
 
 
-def places(shorts: str, on: Sequence[str], first: int, last: int, need: int | None = None) -> Check:
-    """At least `need` of some methods (by default all) take a place from `first` to `last` of 13."""
-    methods = [_NAMED[short] for short in shorts.split()]
+def places(shorts: str, on: Sequence[str], first: int, last: int) -> Check:
+    """Each of some methods takes a place from `first` to `last` of 13, on each of some metrics or criteria."""
 
     def find(evidence: Evidence) -> Finding:
         ranking = evidence.ranking
         if len(ranking.methods) < len(PAPER_METHODS):
             raise Untestable(f"Needs all {len(PAPER_METHODS)} methods; {len(ranking.methods)} were ranked.")
         _require(on, list(ranking.mean))
-        place = rank(-np.mean([ranking.mean[name] for name in on], 0), 1)
-        own = place[:, [ranking.methods.index(method) for method in methods]]
-        found = ", ".join(f"{short} {value:g}" for short, value in zip(shorts.split(), own[0], strict=True))
-        leader = PAPER_METHODS[ranking.methods[place[0].argmin()]]
-        held = ((own >= first) & (own <= last)).sum(1) >= (need or len(methods))
-        return Finding(f"Place among 13: {found}. {leader} leads.", held, "resamples")
+        own = {
+            f"{short} on {name}" if len(on) > 1 else short: place[:, ranking.methods.index(_NAMED[short])]
+            for name, place in ((name, rank(-ranking.mean[name], 1)) for name in on)
+            for short in shorts.split()
+        }
+        found = ", ".join(f"{name} {place[0]:g}" for name, place in own.items())
+        held = {name: (place >= first) & (place <= last) for name, place in own.items()}
+        return Finding(f"Place among 13: {found}.", held, "resamples")
 
-    who = f"At least {need} of them take" if need else "Each takes" if len(methods) > 1 else "It takes"
-    return Check(f"{who} a place from {first} to {last} by mean rank ({' and '.join(on)}).", find)
+    who = "Each takes" if " " in shorts else "It takes"
+    return Check(f"{who} a place from {first} to {last} by mean rank ({', and '.join(on)}).", find)
 
 
 def ahead(short: str, other: str, on: str) -> Check:
@@ -52,13 +56,13 @@ def ahead(short: str, other: str, on: str) -> Check:
         ranking = evidence.ranking
         _require([_NAMED[short], _NAMED[other], on], [*ranking.methods, *ranking.mean])
         own, theirs = (ranking.mean[on][:, ranking.methods.index(_NAMED[name])] for name in (short, other))
-        return Finding(f"Mean rank: {short} {own[0]:.1f}, {other} {theirs[0]:.1f}.", own < theirs, "resamples")
+        return Finding(f"Mean rank: {short} {own[0]:.1f}, {other} {theirs[0]:.1f}.", {"": own < theirs}, "resamples")
 
     return Check(f"{short} has the better mean rank ({on}).", find)
 
 
 def correlation(pairs: Sequence[tuple[str, str]], low: float, high: float) -> Check:
-    """The mean Spearman correlation of some pairs of metrics lies in a range."""
+    """The correlation of each of some pairs of metrics lies in a range."""
 
     def find(evidence: Evidence) -> Finding:
         metrics = list(evidence.ranking.metrics)
@@ -66,13 +70,15 @@ def correlation(pairs: Sequence[tuple[str, str]], low: float, high: float) -> Ch
         values = np.stack([evidence.agreement[:, metrics.index(a), metrics.index(b)] for a, b in pairs], 1)
         if np.isnan(values[0]).any():
             raise Untestable("A metric ties all methods everywhere, so it has no correlation.")
-        mean = values.mean(1)
-        span = f", from {values[0].min():.2f} to {values[0].max():.2f}" if len(pairs) > 1 else ""
-        return Finding(f"Mean correlation {mean[0]:.2f}{span}.", (mean >= low) & (mean <= high + 1e-9), "resamples")
+        held = {
+            f"{a} with {b}": (own >= low) & (own <= high + 1e-9) for (a, b), own in zip(pairs, values.T, strict=True)
+        }
+        span = f"from {values[0].min():z.2f} to {values[0].max():z.2f}" if len(pairs) > 1 else f"{values[0, 0]:z.2f}"
+        return Finding(f"{'Pearson' if evidence.pearson else 'Spearman'}’s correlation is {span}.", held, "resamples")
 
     bounds = f"at least {low}" if high == 1 else f"at most {high}" if low == -1 else f"from {low} to {high}"
     metrics = ", ".join(dict.fromkeys(name for pair in pairs for name in pair))
-    return Check(f"The mean Spearman correlation of the pairs in question is {bounds} (of {metrics}).", find)
+    return Check(f"The correlation of each pair in question is {bounds} (of {metrics}).", find)
 
 
 def among(metrics: str) -> list[tuple[str, str]]:
@@ -85,9 +91,14 @@ def between(metrics: str, others: str) -> list[tuple[str, str]]:
 
 def separated(metric: str | None, most: float) -> Check:
     def find(evidence: Evidence) -> Finding:
-        lacking = f"{metric or 'a metric'} in enough settings for a pair of methods to differ"
-        share = evidence.rows("pairs", lacking, **({"metric": metric} if metric else {}))["differ"].mean()
-        return Finding(f"The tests separate {share:.0%} of pairs.", np.array([share <= most]), "cases")
+        pairs = evidence.pairs[evidence.pairs["metric"] == metric] if metric else evidence.pairs
+        if pairs.empty:
+            raise Untestable(f"Needs {metric or 'a metric'} in enough settings for a pair of methods to differ.")
+        share = pairs["differ"].mean()
+        few = len(evidence.settings) < PAPER_SETTINGS
+        text = f"The tests separate {share:.0%} of pairs."
+        text += f" The paper’s {PAPER_SETTINGS} settings may separate more than these {len(evidence.settings)}." * few
+        return Finding(text, {"": np.array([share <= most])}, "cases", cheap=few)
 
     return Check(f"At most {most:.0%} of pairs of methods differ significantly.", find)
 
@@ -99,7 +110,7 @@ def cell_means(metric: str, shorts: str, rule: str, holds: Callable[[pd.Series],
         methods = [_NAMED[short] for short in shorts.split()] or list(PAPER_METHODS)
         rows = evidence.rows("cells", f"{metric} {shorts}".strip(), metric=metric, method=methods)
         means = rows.groupby([*_SETTING, "method"] if shorts else _SETTING)["mean"].mean().dropna()
-        return _cases(f"The median over settings is {means.median():.2g}.", holds(means))
+        return _cases(f"The median over settings is {means.median():.2g}.", holds(means), "method" if shorts else "")
 
     return Check(rule, find)
 
@@ -115,7 +126,7 @@ def speedup(shorts: str, rule: str, holds: Callable[[pd.Series, pd.Series], pd.S
         gain = (seconds["one_at_a_time"] / seconds["all_at_once"]).dropna()
         targets = rows.groupby([*_SETTING, "name"])["targets"].mean()[gain.index]
         text = f"Median speed-up {gain.median():.1f}×, with {targets.median():.0f} targets a page."
-        return _cases(text, holds(gain, targets))
+        return _cases(text, holds(gain, targets), "name")
 
     return Check(rule, find)
 
@@ -141,7 +152,9 @@ def attention_is_cheapest(evidence: Evidence) -> Finding:
 def image_share(task: str, rule: str, holds: Callable[[pd.DataFrame], pd.Series]) -> Check:
     def find(evidence: Evidence) -> Finding:
         lacking = f"occlusion on a model that sees the image, for {'classes' if task == 'cls' else 'entities'}"
-        rows = evidence.rows("modalities", lacking, method="occlusion", label=ALL_LABELS, task=task, sees_image=True)
+        rows = evidence.rows(
+            "modalities", lacking, "image", method="occlusion", label=ALL_LABELS, task=task, sees_image=True
+        )
         return _cases(f"The image's median share is {rows['image'].median():.0%}.", holds(rows))
 
     return Check(rule, find)
@@ -161,7 +174,7 @@ def gradients_spread(evidence: Evidence) -> Finding:
 
 
 def stop_words_lead(evidence: Evidence) -> Finding:
-    rows = evidence.rows("words", "occlusion, and the pages' words (report.show_documents)", method="occlusion")
+    rows = evidence.rows("words", "occlusion, and the pages' words (report.show_documents)", "text", method="occlusion")
     leading = rows.groupby([*_SETTING, "label"])["word"].first() == "STOP"
     return _cases(f"Stop words come first for {leading.mean():.0%} of labels.", leading)
 

@@ -7,42 +7,39 @@ from docxeval.analysis.verdicts import Check, Claim
 
 METHODS, METRICS, COST, MODELS = "Which methods lead", "Which metrics agree", "What it costs", "What models rely on"
 
-_GRADIENTS = "SAL and GBP are absolute here, and GBP and DL apply their rules to GELU, which Captum skips."
-_ATTENTION = "RA and AR are scored on all groups here; the authors count only the modalities that attention covers."
-_LIME = "LIME fits standardised outputs here; unscaled, many of its maps are empty and look simple."
-_POOLING = "Ranks within settings are correlated here; the authors' code correlates pooled values."
-_SUMS = "faith_est, faith_corr and sens_n use group sums here, and not weighted scores."
-_SCALE = "By default infid fits no scale here; the authors' fitted scale makes all methods look alike."
+_GRADIENTS = "SAL and GBP are absolute, and GBP and DL apply their rules to GELU, which Captum skips."
+_ATTENTION = "RA and AR are scored on all groups; the authors count only the modalities that attention covers."
+_LIME = "LIME fits standardised outputs; unscaled, many of its maps are empty and look simple."
+_POOLING = "Ranks within settings are correlated; the authors' code correlates pooled values."
+_SCALE = "By default infid fits no scale; the authors' fitted scale makes all methods look alike."
 _FIVE = "aopc abpc faith_est faith_corr_40 suf"
 
 # fmt: off
 CLAIMS = [
     Claim(METHODS, "5.1, 6.1", "OCC, RA and IG are the best methods over all criteria.",
-          places("OCC RA IG", [OVERALL], 1, 4), _ATTENTION),
+          places("OCC RA IG", [OVERALL], 1, 3), _ATTENTION),
     Claim(METHODS, "6.1", "OCC is among the most faithful methods.", places("OCC", ["faithfulness"], 1, 3)),
     Claim(METHODS, "5.1", "OCC, RA, FA and IG are the four most faithful methods.",
-          places("OCC RA FA IG", ["faithfulness"], 1, 4, need=3), f"{_ATTENTION} {_SUMS}"),
+          places("OCC RA FA IG", ["faithfulness"], 1, 4), _ATTENTION),
     Claim(METHODS, "5.1", "OCC and FA lead on faith_est and mon_corr.",
-          places("OCC FA", ["faith_est", "mon_corr"], 1, 3),
-          "With group sums, FA scores 1 on faith_est by construction."),
+          places("OCC FA", ["faith_est", "mon_corr"], 1, 2)),
     Claim(METHODS, "5.1, 6.1", "The basic gradient methods, SAL, GBP, IxG and DL, rank low.",
-          places("SAL GBP IxG DL", [OVERALL], 8, 13, need=3), _GRADIENTS),
-    Claim(METHODS, "5.1", "IG and KS come closest to completeness.", places("IG KS", ["compl"], 1, 3)),
+          places("SAL GBP IxG DL", [OVERALL], 8, 13), _GRADIENTS),
+    Claim(METHODS, "5.1", "IG and KS come closest to completeness.", places("IG KS", ["compl"], 1, 2)),
     Claim(METHODS, "6.1", "Neither OCC nor RA is complete.",
           checks.cell_means("compl", "OCC RA", "Mean compl is over 0.01, per setting and method.", lambda m: m > 0.01)),
-    Claim(METHODS, "5.1", "LIME and OCC lead on non_sens.", places("LIME OCC", ["non_sens"], 1, 3),
-          f"Zero attribution is a share of the total here, and not an absolute value. {_LIME}"),
+    Claim(METHODS, "5.1", "LIME and OCC lead on non_sens.", places("LIME OCC", ["non_sens"], 1, 2),
+          f"Zero attribution is a share of the total, and not an absolute value. {_LIME}"),
     Claim(METHODS, "5.1", "LIME, RA, OCC and FA give the simplest maps.",
-          places("LIME RA OCC FA", ["complexity"], 1, 4, need=3), f"{_LIME} {_ATTENTION}"),
+          places("LIME RA OCC FA", ["complexity"], 1, 4), f"{_LIME} {_ATTENTION}"),
     Claim(METHODS, "6.1", "OCC's maps are simpler than IG's.", checks.ahead("OCC", "IG", "complexity")),
     Claim(METHODS, "5.1, 6.1", "KS does poorly on everything but completeness.",
-          places("KS", ["faithfulness", "complexity", "robustness"], 10, 13)),
+          places("KS", ["faithfulness", "complexity", "robustness"], 8, 13)),
     Claim(METHODS, "5.1", "The attention methods, AR and RA, are the most robust.",
-          places("AR RA", ["robustness"], 1, 3),
-          "Sensitivity is relative to the map's norm here, and a sampling method keeps its seed."),
+          places("AR RA", ["robustness"], 1, 2),
+          "Sensitivity is of weighted scores, and a sampling method keeps its seed, which hides its noise."),
 
-    Claim(METRICS, "5.1, 6.1", "Many differences in rank are not significant.", checks.separated(None, 0.5),
-          "Fewer settings than the paper's 32 separate fewer pairs, which favours this claim."),
+    Claim(METRICS, "5.1, 6.1", "Many differences in rank are not significant.", checks.separated(None, 0.5)),
     Claim(METRICS, "5.1", "mon is 0 most of the time.",
           checks.cell_means("mon", "", "Its mean over methods is under 0.5, per setting.", lambda m: m < 0.5)),
     Claim(METRICS, "5.1", "infid hardly tells methods apart.", checks.separated("infid", 1 / 3), _SCALE),
@@ -51,9 +48,9 @@ CLAIMS = [
                       0.7, 1), _POOLING),
     Claim(METRICS, "5.2, 6.1", "aopc, abpc, faith_est, faith_corr and suf agree strongly.",
           correlation(among(_FIVE), 0.7, 1),
-          f"{_POOLING} suf is measured from f(x) here, so abpc is aopc minus suf plus a term that all methods share."),
+          f"{_POOLING} suf is measured from f(x), so abpc is aopc minus suf plus a term that all methods share."),
     Claim(METRICS, "5.2", "sens_n agrees moderately with aopc and its like.",
-          correlation(between("sens_n_40", _FIVE), 0.4, 0.75), f"{_POOLING} {_SUMS} sens_n fits no scale by default."),
+          correlation(between("sens_n_40", _FIVE), 0.4, 0.75), f"{_POOLING} sens_n fits no scale by default."),
     Claim(METRICS, "5.2, 6.1", "mon does not agree with aopc and its like.",
           correlation(between("mon", _FIVE), -1, 0.3), _POOLING),
     Claim(METRICS, "5.2, 6.1", "infid does not agree with aopc and its like.",
@@ -65,9 +62,8 @@ CLAIMS = [
     Claim(METRICS, "5.1", "max_sens and avg_sens rank methods alike.", correlation(among("max_sens avg_sens"), 0.7, 1)),
 
     Claim(COST, "5.3", "Explaining all targets at once speeds OCC up by about their number.",
-          checks.speedup("OCC", "The speed-up is at least half the number of targets, per setting.",
-                         lambda gain, targets: gain >= targets / 2),
-          "One target at a time is Captum's code here, and all at once is this project's."),
+          checks.speedup("OCC", "The speed-up over Captum is at least half the number of targets, per setting.",
+                         lambda gain, targets: gain >= targets / 2)),
     Claim(COST, "5.3, 6.1", "Gradient methods gain little from it, about 1.5 to 1.7 times.",
           checks.speedup("SAL DL IG", "The speed-up is from 1 to 3, per setting and method.",
                          lambda gain, _: gain.between(1, 3))),
@@ -90,7 +86,7 @@ CLAIMS = [
     Claim(MODELS, "6.1", "Stop words dominate the top words.",
           Check("Merged, they are OCC's most frequent top word, per setting and label.", checks.stop_words_lead)),
     Claim(MODELS, "6.1", "IG, OCC and RA tell different stories about the same model.",
-          Check("Two of them differ by 20 points or more in a modality's share, per setting.", checks.methods_disagree),
-          "Attention gives position no score, which alone can open such a gap."),
+          Check("Two of them differ by 20 points or more in a modality's share, per setting. Attention gives "
+                "position no score, which alone can open such a gap.", checks.methods_disagree)),
 ]
 # fmt: on

@@ -1,6 +1,6 @@
 """Ranks within settings, their means per metric and criterion, and how far metrics agree on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,6 @@ import pandas as pd
 from docxeval.analysis.cells import Cells
 from docxeval.analysis.intervals import behind, place_interval, rank_interval
 from docxeval.metrics.table import MetricInfo
-from docxeval.settings.catalog import CONTROL
 
 CRITERIA = ("faithfulness", "axiomatic", "complexity", "robustness")
 CORE = "core faithfulness"  # without the two metrics that the paper finds unreliable
@@ -50,14 +49,18 @@ class Ranking:
     metrics: dict[str, MetricInfo]
     merit: np.ndarray  # (S, M, Q), NaN throughout a block that lacks a method
     ranks: np.ndarray  # (1 + B, S, M, Q), likewise
+    counted: dict[str, MetricInfo]  # the metrics that make up the criteria
 
     @classmethod
-    def of(cls, cells: Cells, methods: Sequence[str], settings: Sequence[int]) -> "Ranking":
+    def of(
+        cls, cells: Cells, methods: Sequence[str], settings: Sequence[int], counted: Collection[str] | None = None
+    ) -> "Ranking":
         merit = cells.merit[:, list(settings)][:, :, [cells.methods.index(method) for method in methods]]
         merit = np.where(np.isnan(merit[0]).any(1, keepdims=True), np.nan, merit)
         kept = ~np.isnan(merit[0]).all((0, 1))
         metrics = {name: info for (name, info), keep in zip(cells.metrics.items(), kept, strict=True) if keep}
-        return cls(list(methods), metrics, merit[0][..., kept], rank(merit[..., kept], 2))
+        own = {name: info for name, info in metrics.items() if counted is None or name in counted}
+        return cls(list(methods), metrics, merit[0][..., kept], rank(merit[..., kept], 2), own)
 
     def blocks(self, metric: str) -> np.ndarray:
         """(settings, M) merits of one metric, where it is complete."""
@@ -70,9 +73,9 @@ class Ranking:
         """(1 + B, M) mean ranks of each metric, each criterion, CORE and OVERALL."""
         means = {name: np.nanmean(self.ranks[..., q], 1, dtype=float) for q, name in enumerate(self.metrics)}
         for criterion in (CORE, *CRITERIA):
-            if groups := families(self.metrics, criterion):
+            if groups := families(self.counted, criterion):
                 means[criterion] = _mean_of_families(means, groups)
-        if self.metrics:
+        if self.counted:
             means[OVERALL] = np.mean([means[criterion] for criterion in CRITERIA if criterion in means], 0)
         return {name: values.round(9) for name, values in means.items()}
 
@@ -112,17 +115,22 @@ def comparable(cells: Cells, methods: Sequence[str], settings: Sequence[int], mo
     return [method for method in methods if method in best]
 
 
-def against_control(cells: Cells, alpha: float) -> pd.DataFrame:
-    """The share of settings and core faithfulness metrics in which each method beats `random`, a tie counting half.
+def against_controls(cells: Cells, controls: Sequence[str], settings: Sequence[int], alpha: float) -> pd.DataFrame:
+    """The share of settings and core faithfulness metrics in which each method beats a control, a tie counting half.
 
+    A row is about the control that the method is least sure to beat, so one that `beats` it beats them all.
     `sens_n` is left out: noise has no meaningful scale, so beating it there shows nothing.
     """
     rows = []
-    for method in cells.methods if CONTROL in cells.methods else []:
-        pair = Ranking.of(cells, [method, CONTROL], range(len(cells.settings)))
-        groups = {family: names for family, names in families(pair.metrics, CORE).items() if family != "sens_n"}
-        if method != CONTROL and groups:
-            wins = 2 - _mean_of_families(pair.mean, groups)[:, 0]
-            low, high = map(float, rank_interval(wins, alpha, 0, 1))
-            rows.append((method, wins[0], low, high, low > 0.5))
-    return pd.DataFrame(rows, columns=["method", "wins", "low", "high", "beats"])
+    for method in (method for method in cells.methods if method not in controls):
+        own = []
+        for control in controls:
+            pair = Ranking.of(cells, [method, control], settings)
+            if groups := {
+                family: names for family, names in families(pair.metrics, CORE).items() if family != "sens_n"
+            }:
+                wins = 2 - _mean_of_families(pair.mean, groups)[:, 0]
+                low, high = map(float, rank_interval(wins, alpha, 0, 1))
+                own.append((method, control, wins[0], low, high, low > 0.5))
+        rows += sorted(own, key=lambda row: (np.nan_to_num(row[3]), row[2]))[:1]
+    return pd.DataFrame(rows, columns=["method", "control", "wins", "low", "high", "beats"])

@@ -28,7 +28,8 @@ def wilcoxon(first: np.ndarray, second: np.ndarray) -> float:
     """
     differ = first != second
     differences = significant(first[differ] - second[differ], 8)
-    doubled = np.rint(2 * stats.rankdata(np.abs(differences))).astype(int)
+    sizes = np.abs(differences)
+    doubled = 1 + (sizes[:, None] > sizes).sum(1) + (sizes[:, None] >= sizes).sum(1)  # twice the mid-ranks
     smaller = min(doubled[differences > 0].sum(), doubled[differences < 0].sum())
     return min(1.0, 2 * float(_null_distribution(tuple(sorted(doubled.tolist())))[smaller]))
 

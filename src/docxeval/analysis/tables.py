@@ -1,45 +1,27 @@
 """Every table of a study's analysis, and how they are stored."""
 
 import string
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from docxeval.analysis import significance
-from docxeval.analysis.cells import document_totals, estimate, only_correct
+from docxeval.analysis import departures
+from docxeval.analysis.cells import Cells, Totals, document_totals, estimate, only_correct
 from docxeval.analysis.claims import CLAIMS
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
-from docxeval.analysis.ranks import Ranking, against_control, comparable
-from docxeval.analysis.study import Study
+from docxeval.analysis.rankings import controls, ranked_settings, ranking_tables, widest_ranking
+from docxeval.analysis.ranks import against_controls
+from docxeval.analysis.study import AUTHORS, CONTEXT, CORRECTED, Study
 from docxeval.analysis.truth import truth_tables
 from docxeval.analysis.verdicts import Evidence, judge
 from docxeval.common import files
-from docxeval.settings.catalog import PAPER_METHODS
 from docxeval.settings.config import AnalysisSettings
 
 Tables = dict[str, pd.DataFrame]
-ALL_TASKS = "all"
 STACKED = ("modalities", "locality", "curves", "passes", "timings", "findings")
 TRUTH = ("truth_settings", "truth_methods", "truth_metrics")
 STOP = "STOP"  # no case-folded word can equal it
-
-
-def pair_tests(ranking: Ranking, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Per metric, Friedman's p; and per pair of methods, Wilcoxon's, where there are blocks enough for one to count."""
-    needed = significance.blocks_needed(len(ranking.methods), alpha)
-    tests, pairs = [], []
-    for metric in ranking.metrics:
-        merit = ranking.blocks(metric)
-        overall = significance.friedman(merit)
-        tests.append((metric, len(merit), needed, overall))
-        for (a, b), p in significance.pairwise(merit).items() if len(merit) >= needed else ():
-            differ = p < alpha and not overall >= alpha  # two methods have no Friedman test to pass
-            pairs.append((metric, ranking.methods[a], ranking.methods[b], p, differ))
-    return (
-        pd.DataFrame(tests, columns=["metric", "settings", "needed", "friedman_p"]),
-        pd.DataFrame(pairs, columns=["metric", "method", "other", "p", "differ"]),
-    )
 
 
 def top_words(words: pd.DataFrame, most: int = 8) -> pd.DataFrame:
@@ -56,10 +38,54 @@ def top_words(words: pd.DataFrame, most: int = 8) -> pd.DataFrame:
     return counts.groupby(keys).head(most).reset_index(drop=True)
 
 
+def _totals(study: Study, protocol: str) -> Totals:
+    return {s.key: document_totals(s.scores(protocol) if s.has(protocol) else ()) for s in study.settings}
+
+
+def _cells(study: Study, totals: Totals, options: AnalysisSettings) -> Cells:
+    return estimate(only_correct(totals) if options.correct_only else totals, study.metrics, options.bootstrap_samples)
+
+
+def _context(study: Study, options: AnalysisSettings) -> Tables:
+    """The ranking with each target's own words held, which leaves only its context to explain."""
+    cells, settings = _cells(study, _totals(study, CONTEXT), options), ranked_settings(study)
+    return {
+        "context_cells": cells.table(options.alpha),
+        "context_ranks": widest_ranking(cells, settings).table(options.alpha),
+        "context_control": against_controls(cells, controls(study, cells.methods), settings, options.alpha),
+    }
+
+
+def _claims(corrected: Evidence, totals: Totals, options: AnalysisSettings) -> Tables:
+    """Judged under `authors` if every ranked setting was scored so: both verdicts must be of the same settings."""
+    study, ours = corrected.study, judge(CLAIMS, corrected)
+    if not corrected.settings or not all(study.settings[s].has(AUTHORS) for s in corrected.settings):
+        return {"claims": ours.assign(protocol=CORRECTED)}
+
+    def point(own: Totals) -> Cells:
+        return estimate(own, study.metrics, samples=0)
+
+    theirs = _totals(study, AUTHORS)
+    cells = estimate(only_correct(theirs), study.metrics, options.bootstrap_samples)
+    authors = replace(corrected, cells=cells, pearson=True)
+    beside = ours[["finding", "holds", "verdict", "support"]].add_prefix(f"{CORRECTED}_")
+    return {
+        "claims": judge(CLAIMS, authors).assign(protocol=AUTHORS).join(beside),
+        "authors_cells": cells.table(options.alpha),
+        "authors_ranks": authors.ranking.table(options.alpha),
+        "departures": departures.changes(
+            replace(authors, cells=point(only_correct(theirs))),
+            point(only_correct(totals)),
+            point(theirs),
+            corrected,
+        ),
+    }
+
+
 def analyse(study: Study, options: AnalysisSettings, claims: bool = True) -> Tables:
     """The tables that docs/outputs.md lists. A table with nothing to hold is empty."""
-    totals = {s.key: document_totals(s.scores()) for s in study.settings}
-    cells = estimate(only_correct(totals) if options.correct_only else totals, study.metrics, options.bootstrap_samples)
+    totals = _totals(study, CORRECTED)
+    cells = _cells(study, totals, options)
     missing, tables = Missing(), {name: pd.DataFrame() for name in (*STACKED, *TRUTH, "words")}
     for name in STACKED:
         with missing.attempt(f"the table of {name}"):
@@ -68,38 +94,17 @@ def analyse(study: Study, options: AnalysisSettings, claims: bool = True) -> Tab
         tables |= truth_tables(study, options)
     with missing.attempt("top words"):
         tables["words"] = top_words(study.table("words"))
-    tables |= {
+    tables |= ranking_tables(study, cells, options.alpha) | {
         "cells": cells.table(options.alpha),
-        "control": against_control(cells, options.alpha),
+        "control": against_controls(cells, controls(study, cells.methods), ranked_settings(study), options.alpha),
         "options": pd.DataFrame([options.model_dump()]),
     }
-
-    tasks = [setting.record["task"] for setting in study.settings]
-    scopes = {ALL_TASKS: list(range(len(tasks)))}
-    if len(set(tasks)) > 1:
-        scopes |= {task: [s for s, own in enumerate(tasks) if own == task] for task in tasks}
-    of_paper = [method for method in cells.methods if method in PAPER_METHODS]
-    parts, rankings = defaultdict(list), {}
-    for scope, settings in scopes.items():
-        rankings[scope] = paper = Ranking.of(cells, comparable(cells, of_paper, settings, False), settings)
-        extended = Ranking.of(cells, comparable(cells, cells.methods, settings, True), settings)
-        tests, pairs = pair_tests(paper, options.alpha)
-        agreement = paper.agreement().rename_axis("metric").reset_index()
-        for name, table in [
-            ("ranks", paper.table(options.alpha)),
-            ("extended_ranks", extended.table(options.alpha)),
-            ("tests", tests),
-            ("pairs", pairs),
-            ("agreement", agreement.melt("metric", var_name="other", value_name="spearman")),
-        ]:
-            parts[name].append(table.assign(scope=scope))
-    for name, own in parts.items():
-        tables[name] = pd.concat([table for table in own if len(table)] or own, ignore_index=True)
-
+    if any(setting.has(CONTEXT) for setting in study.settings):
+        with missing.attempt("the context-only ranking"):
+            tables |= _context(study, options)
     if claims:
-        pooled = tables | {"pairs": parts["pairs"][0]}
         with missing.attempt("the paper’s claims"):
-            tables["claims"] = judge(CLAIMS, Evidence(cells, rankings[ALL_TASKS], pooled), options.alpha)
+            tables |= _claims(Evidence(study, cells, tables, options.alpha), totals, options)
     return tables | {"missing": pd.DataFrame({"name": missing}, dtype=str)}
 
 

@@ -14,6 +14,7 @@ from docxeval.reporting import names
 from docxeval.reporting.templates import colours
 
 WIDE, HALF = 10.2, 4.9  # the page's column, and half of it
+_COLOURED = ("gradient", "perturbation", "attention", "control")
 
 
 def text_width(labels: Iterable[str]) -> float:
@@ -22,7 +23,8 @@ def text_width(labels: Iterable[str]) -> float:
 
 
 def colour(method: str) -> str:
-    return colours()[names.family(method)]
+    family = names.family(method)
+    return colours()[family if family in _COLOURED else "other"]
 
 
 def grid(

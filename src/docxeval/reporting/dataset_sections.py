@@ -67,7 +67,7 @@ def _scores(model: str, cells: pd.DataFrame, metrics: dict[str, MetricInfo], she
         f"{names.count(cells['documents'].max(), 'document')}, with its interval. Each metric says whether high or low "
         "is better; a deeper shade is a better rank. A cell with over half its scores undefined ranks last."
     )
-    title = f"Scores of {model} on {cells['dataset'].iloc[0]}"
+    title = f"Scores of {names.setting(cells)}"
     return shelf.table(f"scores-{model}", title, caption, ["Metric", *map(names.short, methods)], rows, cells)
 
 
@@ -86,25 +86,37 @@ def _by_label(name: str, title: str, model: str, table: pd.DataFrame, shelf: She
     rows: list[list[Cell | str]] = [
         [
             Cell(label or "All labels", strong=label == ALL_LABELS),
-            f"{table.loc[table['label'] == label, 'weight'].max():,.0f}",
+            *finding_sections.counts(table[table["label"] == label]),
             *(cell(label, method, measure) for method in methods for measure in measures),
         ]
         for label in sorted(set(table["label"]))
     ]
-    header = ["Predicted label", "Weight", *(f"{names.short(m)} {measure}" for m in methods for measure in measures)]
+    columns = [f"{names.short(method)} {measure}" for method in methods for measure in measures]
+    header = ["Predicted label", "Targets", "Weight", *columns]
     caption = f"{names.WEIGHT} The CSV has every method."
-    return shelf.table(f"{name}-{model}", f"{title}, {model}", caption, header, rows, table)
+    return shelf.table(f"{name}-{model}", f"{title}, {names.setting(table)}", caption, header, rows, table)
 
 
-def _words(model: str, words: pd.DataFrame, shelf: Shelf) -> Exhibit:
+def _words(labels: pd.DataFrame, model: str, words: pd.DataFrame, shelf: Shelf) -> Exhibit:
+    """`labels` is the dataset's table of modality shares, which counts each label's targets."""
+
+    def explained(label: str) -> str:
+        if labels.empty:
+            return "–"
+        return finding_sections.counts(labels[(labels["model"] == model) & (labels["label"] == label)])[0]
+
     methods = featured(words["method"])
     lists = (words["word"] + words["share"].map("\u00a0({:.0%})".format)).groupby([words["label"], words["method"]])
     found = lists.agg(lambda items: " · ".join(items.iloc[:6])).to_dict()
     rows: list[list[Cell | str]] = [
-        [label, *(found.get((label, method), "–") for method in methods)] for label in sorted(set(words["label"]))
+        [label, explained(label), *(found.get((label, method), "–") for method in methods)]
+        for label in sorted(set(words["label"]))
     ]
-    header, caption = ["Predicted label", *map(names.long, methods)], "Each word's share of that label's top words."
-    return shelf.table(f"words-{model}", f"Top words, {model}", caption, header, rows, words, labels=len(header))
+    header = ["Predicted label", "Targets", *map(names.long, methods)]
+    caption = "Each word's share of that label's top words. Targets is how many were explained."
+    return shelf.table(
+        f"words-{model}", f"Top words, {names.setting(words)}", caption, header, rows, words, labels=len(header)
+    )
 
 
 def _scan_name(scan: Path) -> str:
@@ -139,7 +151,7 @@ def _maps(settings: list[StoredSetting], shelf: Shelf) -> Exhibit | None:
         "Orange supports the prediction and blue opposes it. Each row has its own scale."
     )
     draw = partial(maps.modality_maps, page, path.with_suffix(".jpg"))
-    return shelf.figure("maps", f"Maps per modality, {page.id}", caption, draw)
+    return shelf.figure("maps", f"Maps per modality, {page.id}", caption, draw, maps.map_scores(page))
 
 
 def _baselines(study: Study, shelf: Shelf) -> Exhibit | None:
@@ -148,7 +160,7 @@ def _baselines(study: Study, shelf: Shelf) -> Exhibit | None:
         return None
     draw = partial(setting_plots.baseline_sensitivity, sweep, study.settings[0].record["score_name"])
     caption = "Each line is one candidate, averaged over the other modalities' candidates. The highest is chosen."
-    return shelf.figure("baselines", f"Sensitivity to baselines, {study.datasets[0]}", caption, draw)
+    return shelf.figure("baselines", f"Sensitivity to baselines, {study.datasets[0]}", caption, draw, sweep)
 
 
 def dataset(study: Study, tables: Tables, shelf: Shelf, missing: Missing) -> Dataset:
@@ -179,7 +191,8 @@ def dataset(study: Study, tables: Tables, shelf: Shelf, missing: Missing) -> Dat
     with missing.attempt(f"deletion curves ({name})"):
         for order, own in rows("curves").groupby("order") if len(rows("curves")) else ():
             title, caption = ORDERS[order]
-            curves[order] = shelf.figure(order, f"{title}, {name}", caption, partial(setting_plots.aopc_curves, own))
+            draw = partial(setting_plots.aopc_curves, own)
+            curves[order] = shelf.figure(order, f"{title}, {name}", caption, draw, own)
     if study.documents:
         with missing.attempt(f"maps per modality ({name})"):
             shown_maps = _maps(settings, shelf)
@@ -194,7 +207,7 @@ def dataset(study: Study, tables: Tables, shelf: Shelf, missing: Missing) -> Dat
         {model: _scores(model, own, study.metrics, shelf) for model, own in by_model("cells")},
         per_model("modalities", "modality shares", partial(_by_label, "modalities", "Modality shares by label")),
         per_model("locality", "locality", partial(_by_label, "locality", "Locality by label")),
-        per_model("words", "top words", _words) if study.documents else {},
+        per_model("words", "top words", partial(_words, rows("modalities"))) if study.documents else {},
         finding("interactions"),
         finding("counterfactuals"),
         entries,

@@ -14,22 +14,9 @@ from matplotlib.figure import Figure
 from docxeval.common import seeds
 from docxeval.reporting import templates
 from docxeval.reporting.contents import FILES, claim
+from docxeval.reporting.tabular import Cell, latex_text
 
-_LATEX = str.maketrans(
-    {char: "\\" + char for char in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "×": r"$\times$", "–": "--"}
-    | {chr(code): " " for code in range(32)}
-)
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    note: str = ""  # a smaller second line, such as an interval
-    flag: str = ""  # a third line, for a warning
-    shade: float | None = None  # 0..1
-    strong: bool = False
+__all__ = ["Cell", "Exhibit", "Shelf", "csv_text"]
 
 
 @dataclass(frozen=True)
@@ -56,28 +43,6 @@ def csv_text(table: pd.DataFrame) -> str:
     return text
 
 
-def latex_text(table: Exhibit) -> str:
-    """A tabular for the booktabs package."""
-
-    def entry(cell: Cell) -> str:
-        text = cell.text.translate(_LATEX)
-        small = "; ".join(filter(None, [cell.note, cell.flag])).translate(_LATEX)
-        return (rf"\textbf{{{text}}}" if cell.strong else text) + (rf" {{\scriptsize ({small})}}" if small else "")
-
-    head, *body = (" & ".join(map(entry, row)) + r" \\" for row in [map(Cell, table.header), *table.rows])
-    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        head,
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
 @dataclass(frozen=True)
 class Shelf:
     """Where a page keeps its files. One that is `borrowed` points at another page's files, and writes none."""
@@ -96,7 +61,8 @@ class Shelf:
             claim(self.page, name).write_bytes(content())
         return f"{self.prefix}/{name}"
 
-    def figure(self, name: str, title: str, caption: str, draw: Callable[[], Figure]) -> Exhibit:
+    def figure(self, name: str, title: str, caption: str, draw: Callable[[], Figure], data: pd.DataFrame) -> Exhibit:
+        """`data` is what is drawn, for the CSV."""
         path = f"{self.prefix}/figures/{name}"
         if not self.borrowed:
             with (
@@ -107,6 +73,7 @@ class Shelf:
                 figure = draw()
                 self.save(f"figures/{name}.svg", lambda: _svg(figure))
                 figure.savefig(claim(self.page, f"figures/{name}.pdf"), metadata={"CreationDate": None})
+        self.save(f"figures/{name}.csv", lambda: csv_text(data).encode(errors="replace"))
         size = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', (self.page / f"{path}.svg").read_text(encoding="utf-8"))
         assert size
         width, height = (round(float(points) * 96 / 72) for points in size.groups())
@@ -128,7 +95,7 @@ class Shelf:
         if data is None:
             data = pd.DataFrame([[cell.text for cell in row] for row in cells], columns=header)
         self.save(f"tables/{name}.csv", lambda: csv_text(data).encode(errors="replace"))
-        self.save(f"tables/{name}.tex", lambda: latex_text(table).encode(errors="replace"))
+        self.save(f"tables/{name}.tex", lambda: latex_text(title, header, cells, labels).encode(errors="replace"))
         return table
 
 

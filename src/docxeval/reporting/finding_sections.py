@@ -33,6 +33,12 @@ FINDINGS: dict[str, tuple[str, str, Callable[[str, float], Cell]]] = {
 }
 
 
+def counts(rows: pd.DataFrame) -> list[str]:
+    """A label's targets and their weight. Release 0.1.0 recorded only the weight."""
+    most = rows.reindex(columns=["targets", "weight"]).max()
+    return ["–" if pd.isna(value) else f"{value:,.0f}" for value in most]
+
+
 def by_label(name: str, models: list[tuple[str, pd.DataFrame]], shelf: Shelf) -> Exhibits:
     """For each model that has the finding, a row per label and a column per term."""
     (title, caption, cell), exhibits = FINDINGS[name], {}
@@ -43,12 +49,12 @@ def by_label(name: str, models: list[tuple[str, pd.DataFrame]], shelf: Shelf) ->
         rows: list[list[Cell | str]] = [
             [
                 Cell(label or "All labels", strong=label == ALL_LABELS),
-                f"{weight:,.0f}",
+                *counts(kin),
                 *(cell(term, values[label, term]) if (label, term) in values else "–" for term in terms),
             ]
-            for label, weight in own.groupby("label")["weight"].max().items()
+            for label, kin in own.groupby("label")
         ]
-        header = ["Predicted label", "Weight", *(term.replace("+", " + ") for term in terms)]
+        header = ["Predicted label", "Targets", "Weight", *(term.replace("+", " + ") for term in terms)]
         legend = f"{caption} {names.WEIGHT}"
-        exhibits[model] = shelf.table(f"{name}-{model}", f"{title}, {model}", legend, header, rows, own)
+        exhibits[model] = shelf.table(f"{name}-{model}", f"{title}, {names.setting(own)}", legend, header, rows, own)
     return exhibits

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -37,6 +38,15 @@ def modality_maps(page: Page, scan: Path) -> Figure:
     """The paper's figure, from a gallery's page: the featured methods' size-weighted scores."""
     with Image.open(scan) as picture:
         return target_maps(page, first_shown(page.targets), featured(page.sums), picture, weighted=True)
+
+
+def map_scores(page: Page) -> pd.DataFrame:
+    """What `modality_maps` draws."""
+    k, rows = first_shown(page.targets), []
+    for method in featured(page.sums):
+        for name, (boxes, scores) in layers(page, page.groups.weighted(page.sums[method][k])).items():
+            rows += [(method, name, *box, score) for box, score in zip(boxes, scores, strict=True)]
+    return pd.DataFrame(rows, columns=["method", "modality", "left", "top", "right", "bottom", "score"])
 
 
 def target_maps(window: Page, k: int, methods: Sequence[str], picture: Image.Image, weighted: bool = False) -> Figure:

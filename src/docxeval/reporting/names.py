@@ -2,19 +2,47 @@
 
 import math
 import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 
-from docxeval.settings.catalog import INFO
+import pandas as pd
 
-WEIGHT = "Weight is how many targets the explained ones stand for."
+from docxeval.settings.catalog import INFO, MethodInfo
+
+WEIGHT = "Targets is how many were explained, and weight how many they stand for."
 SCOPES = {"all": "All tasks", "cls": "Classification", "ser": "Entities", "qa": "Questions"}
+
+_methods: ContextVar[Mapping[str, MethodInfo]] = ContextVar("methods", default=INFO)
+
+
+@contextmanager
+def including(own: Mapping[str, MethodInfo]) -> Iterator[None]:
+    """Within the block, users' methods have their titles. One that could be taken for another goes by its name."""
+    uses = Counter(label for info in {**INFO, **own}.values() for label in {info.title, info.short} if label)
+    distinct = {
+        name: info if uses[info.title] == 1 and uses[info.short] <= 1 else replace(info, title=name, short="")
+        for name, info in own.items()
+    }
+    token = _methods.set(INFO | distinct)
+    try:
+        yield
+    finally:
+        _methods.reset(token)
+
+
+def _info(method: str) -> MethodInfo:
+    return _methods.get().get(method) or MethodInfo(method)
 
 
 def short(method: str) -> str:
-    return INFO[method].short if method in INFO else method
+    return _info(method).short or long(method)
 
 
 def long(method: str) -> str:
-    return INFO[method].title if method in INFO else method
+    return _info(method).title
 
 
 def abbreviation(method: str) -> str:
@@ -26,7 +54,16 @@ def longs(methods: list[str]) -> list[str]:
 
 
 def family(method: str) -> str:
-    return INFO[method].family if method in INFO else "other"
+    return _info(method).family
+
+
+def is_control(method: str) -> bool:
+    return family(method) == "control"
+
+
+def setting(rows: pd.DataFrame) -> str:
+    """The one setting that a table is about."""
+    return f"{rows['model'].iloc[0]} on {rows['dataset'].iloc[0]}"
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -40,12 +77,21 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{max(decimals, 0)}f}" if value else "0"
 
 
+def span(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{low:.1f}–{high:.1f}"
+
+
 def count(amount: float, noun: str, plural: str = "") -> str:
     return f"{amount:,.0f} {noun if round(amount) == 1 else plural or noun + 's'}"
 
 
 def listing(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def some(items: list[str], most: int = 4) -> str:
+    """A listing that stays short."""
+    return listing(items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"])
 
 
 def quoted(text: str, most: int = 60) -> str:

@@ -45,15 +45,15 @@ def _label_points(axes: Axes, points: Sequence[tuple[float, float]], methods: Se
         )
 
 
-def rank_against_cost(rows: pd.DataFrame) -> Figure:
-    """`rows` has method, rank, low, high and passes."""
+def rank_against_cost(rows: pd.DataFrame, on: str) -> Figure:
+    """`rows` has method, passes, and rank, low and high `on` a criterion."""
     figure, (axes,) = canvas.grid(1, 1, (HALF, 3.7), top=0.45, right=0.3)
     passes = rows["passes"].clip(lower=1)
     shades = [colour(method) for method in rows["method"]]
     axes.vlines(passes, rows["low"], rows["high"], colors=shades, alpha=0.3, linewidth=2)
     axes.scatter(passes, rows["rank"], c=shades, s=30, zorder=3)
-    axes.set(xscale="log", xlim=(passes.min() / 2.5, passes.max() * 3.5), xlabel="Model passes per page")
-    axes.set(ylim=(rows[["rank", "high"]].max(axis=None) + 0.7, 0.4), ylabel="Mean rank on faithfulness (1 is best)")
+    axes.set(xscale="log", xlim=(passes.min() / 2.5, passes.max() * 3.5), xlabel="Forward and backward passes per page")
+    axes.set(ylim=(rows[["rank", "high"]].max(axis=None) + 0.7, 0.4), ylabel=f"Mean rank on {on} (1 is best)")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -64,47 +64,41 @@ def rank_against_cost(rows: pd.DataFrame) -> Figure:
 
 
 def critical_difference(metric: str, ranks: pd.Series, pairs: pd.DataFrame) -> Figure:
-    """Bars join methods that the tests do not separate. A dot marks each member, since a bar can pass over others."""
-    from scikit_posthocs import critical_difference_diagram  # slow to import, and most pages have no such diagram
+    """A row per method, best first: its mean rank, and a bar under the methods that the tests do not tell it from.
 
-    ranks = ranks.rename(names.short)
-    alike = pd.DataFrame(1.0, ranks.index, ranks.index)
-    for first, second in pairs.loc[pairs["differ"], ["method", "other"]].map(names.short).to_numpy():
-        alike.loc[first, second] = alike.loc[second, first] = 0
-    figure, (axes,) = canvas.grid(1, 1, (HALF, 1))
-    ink, count = colours()["ink"], len(ranks)
-    drawn = critical_difference_diagram(
-        ranks,
-        alike,
-        ax=axes,
-        label_fmt_left="{label} {rank:.1f}\u00a0",
-        label_fmt_right="\u00a0{rank:.1f} {label}",
-        text_h_margin=0.03 * count,
-        color_palette={names.short(method): colour(method) for method in {*pairs["method"], *pairs["other"]}},
-        elbow_props={"linewidth": 0.7, "clip_on": False},
-        marker_props={"s": 12, "clip_on": False},
-        crossbar_props={
-            "color": ink,
-            "linewidth": 1.3,
-            "marker": "o",
-            "markersize": 2.6,
-            "gid": "bar",
-            "clip_on": False,
-        },
-    )
-    # The library gives every bar and name a row of one height. Bars need less, and the figure grows with their number.
-    first, lines = max(label.get_position()[1] for label in drawn["labels"]), (count + 1) // 2
-    bars = max(0.08 * -first + 0.06, 0.4)  # inches, as below
-    height = bars + 0.16 * lines
-    rows, inches = [first - lines, first, first + 0.5, 0], [-height, -bars, 0.1 - bars, 0]
-    for line in axes.lines:
-        line.set_ydata(np.interp(np.asarray(line.get_ydata(), float), rows, inches))
-    for label in drawn["labels"]:
-        label.set_y(float(np.interp(label.get_position()[1], rows, inches)))
-    figure.set_figheight(height + 0.55)
-    axes.set_position((0.17, 0, 0.66, height / (height + 0.55)))
-    axes.set(xlim=(0.9, count + 0.1), ylim=(-height, 0), xticks=range(1, count + 1, 1 + count // 8))
-    axes.spines["top"].set_visible(True)
+    Each method has a bar of its own, since one that a group shares also joins the methods that it merely passes.
+    """
+    ranks = ranks.sort_values(kind="stable")
+    methods, count, labels = list(ranks.index), len(ranks), list(map(names.short, ranks.index))
+    alike = pd.DataFrame(True, methods, methods)
+    for first, second in pairs.loc[pairs["differ"], ["method", "other"]].to_numpy():
+        alike.loc[first, second] = alike.loc[second, first] = False
+    margin, scale, step = canvas.text_width(labels), 1.25, 0.19  # inches
+    size = margin + scale + 0.15 + step * count + 0.05, 0.17 * count
+    figure, (axes,) = canvas.grid(1, 1, size, margin, top=max(margin, 0.5), bottom=0.45, right=0.05)
+    box, inch = axes.get_position(), 1 / figure.get_figwidth()
+    axes.set_position((box.x0, box.y0, scale * inch, box.height))
+    bars = figure.add_axes((box.x1 - step * count * inch, box.y0, step * count * inch, box.height))
+
+    canvas.spans(axes, range(count), 1, count, color=colours()["faint"], linewidth=0.6)
+    axes.scatter(ranks, range(count), c=list(map(colour, methods)), s=20, zorder=3, clip_on=False)
+    for row, rank in enumerate(ranks):
+        shift, side = (5, "left") if rank < count / 2 + 0.5 else (-5, "right")
+        axes.annotate(f"{rank:.1f}", (rank, row), (shift, 0), textcoords="offset points", ha=side, va="center", size=8)
+    canvas.rows_axis(axes, labels)
+    axes.set(xlim=(0.7, count + 0.3), xticks=[1, count], xlabel="Mean rank")
+    axes.xaxis.labelpad = -4
+
+    edges = np.diff(alike.to_numpy(int), prepend=0, append=0)
+    (rows, starts), (_, ends) = np.nonzero(edges > 0), np.nonzero(edges < 0)
+    canvas.spans(bars, rows, starts - 0.35, ends - 0.65, color=colours()["muted"], linewidth=4.5, gid="bars")
+    bars.scatter(range(count), range(count), c=list(map(colour, methods)), s=48, edgecolors="white", zorder=3)
+    canvas.rows_axis(bars, labels, named=False)
+    bars.set(xlim=(-0.5, count - 0.5), xlabel="Not told apart from")
+    bars.set_xticks(range(count), labels, rotation=90, color=colours()["ink"])
+    bars.tick_params(axis="x", length=0, labeltop=True, labelbottom=False)
+    bars.spines["bottom"].set_visible(False)
+    bars.xaxis.labelpad = 12
     figure.text(0, 0.99, metric, weight="bold", va="top")
     return figure
 

@@ -6,6 +6,7 @@ from statistics import median
 import pandas as pd
 
 from docxeval.analysis.cells import in_order
+from docxeval.analysis.checks import PAPER_SETTINGS
 from docxeval.analysis.pages import featured
 from docxeval.analysis.ranks import CRITERIA
 from docxeval.analysis.study import ALL_LABELS, Study
@@ -16,7 +17,6 @@ from docxeval.reporting import names, setting_plots
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 from docxeval.settings.catalog import METHODS
 
-_PAPER_SETTINGS = 32
 _PRESETS = {
     "quick": "The quick preset trains tiny models on generated pages. It shows that every step works, and is no "
     "evidence about real models or documents.",
@@ -30,20 +30,20 @@ def cautions(study: Study) -> list[str]:
     presets = sorted({record["preset"] for record in records})
     found = [_PRESETS[preset] for preset in presets if preset in _PRESETS]
     documents = median(record["explained"]["documents"] for record in records)
-    if presets != ["paper"] or len(records) < _PAPER_SETTINGS or documents < 50:
+    if presets != ["paper"] or len(records) < PAPER_SETTINGS or documents < 50:
         found.append(
             f"This is not the paper’s experiment. It has {names.count(len(records), 'setting')} with a median of "
-            f"{names.count(documents, 'document')}; the paper has {_PAPER_SETTINGS}, with 50 to 1,000 documents each."
+            f"{names.count(documents, 'document')}; the paper has {PAPER_SETTINGS}, with 50 to 1,000 documents each."
         )
-    if weak := [" / ".join(s.key) for s in study.settings if s.record["test_score"] <= s.record["chance_score"]]:
-        found.append(f"No better than chance, so with little to explain: {names.listing(weak)}.")
+    if weak := [" / ".join(s.key) for s in study.settings if s.at_chance]:
+        found.append(f"No better than chance, and so left out of every ranking, test and claim: {names.listing(weak)}.")
     for setting in study.settings:
         name = " / ".join(setting.key)
         found += [f"In {name}: {sentence}" for sentence in skipping(setting.record.get("skipped", {}))]
         if "fallback" in setting.record:
             found.append(f"In {name}, the accelerator failed and plain transformers took over, so times are longer.")
     if changed := list(study.differences()["name"].unique()):
-        some = names.listing(changed if len(changed) < 5 else [*changed[:3], f"{len(changed) - 3} more"])
+        some = names.some(changed)
         found.append(f"The settings were not all run alike: they differ in {some}. “What was run” lists the values.")
     return found
 
@@ -123,7 +123,9 @@ def reliance(tables: Tables, shelf: Shelf) -> dict[str, Exhibit]:
     ]:
         if len(table := tables[name]):
             pooled = table[table["label"] == ALL_LABELS]
-            found[name] = shelf.figure(name, title, "", partial(draw, pooled, featured(pooled["method"])))
+            methods = featured(pooled["method"])
+            shown = pooled[pooled["method"].isin(methods)].drop(columns="label")
+            found[name] = shelf.figure(name, title, "", partial(draw, pooled, methods), shown)
     return found
 
 
@@ -145,13 +147,14 @@ def timings(table: pd.DataFrame, shelf: Shelf) -> list[Exhibit]:
         }
         draw = partial(setting_plots.durations, panels, "Seconds per page", True)
         caption = f"The mean over models, with the speed-up from explaining all targets at once. {devices}"
-        found.append(shelf.figure("method-times", "Time per method", caption, draw))
+        found.append(shelf.figure("method-times", "Time per method", caption, draw, methods))
     metrics = table[table["kind"] == "metric"]
     if len(metrics):
         each = metrics.assign(ms=1000 * metrics["seconds"] / metrics["targets"]).pivot_table("ms", "name", "task")
         each = each.reindex(in_order(each.index, INFO)).rename(columns=names.SCOPES)
         draw = partial(setting_plots.durations, {"": each}, "Milliseconds per target", False)
-        found.append(shelf.figure("metric-times", "Time per metric", f"Each metric computed alone. {devices}", draw))
+        caption = f"Each metric computed alone. {devices}"
+        found.append(shelf.figure("metric-times", "Time per metric", caption, draw, metrics))
     rows: list[list[Cell | str]] = [
         [row.dataset, row.model, row.name, row.mode.replace("_", " "), f"{row.targets:.0f}", names.number(row.seconds)]
         for row in table.itertuples()

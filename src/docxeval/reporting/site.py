@@ -9,10 +9,20 @@ from docxeval.analysis.cells import in_order
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.study import Study, find_settings
 from docxeval.analysis.tables import Tables, analyse
-from docxeval.analysis.verdicts import MIN_DOCUMENTS
 from docxeval.common import files
 from docxeval.common.errors import InputError
-from docxeval.reporting import dataset_sections, rank_sections, run_sections, templates, truth_sections
+from docxeval.reporting import (
+    advice,
+    claim_sections,
+    dataset_sections,
+    links,
+    metric_sections,
+    names,
+    rank_sections,
+    run_sections,
+    templates,
+    truth_sections,
+)
 from docxeval.reporting.contents import FILES, PAGE, Contents, pages_in, remove_page
 from docxeval.reporting.exhibits import Shelf
 from docxeval.settings.catalog import METHODS
@@ -24,6 +34,14 @@ def write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: 
 
     The page of the `whole` study needs its datasets' pages under it.
     """
+    with names.including(study.methods):
+        missing = _write_page(study, tables, folder, whole, reason)
+    if whole:
+        links.connect(folder, study.datasets)
+    return missing
+
+
+def _write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: str) -> Missing:
     remove_page(folder)
     Contents(None if whole else study.datasets[0], study.documents).save(folder)
     shelf, missing = Shelf(folder), Missing([*study.missing(), *tables["missing"]["name"]])
@@ -34,10 +52,6 @@ def write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: 
         for name in study.datasets
     ]
     models = list(dict.fromkeys(setting.key[1] for setting in study.settings))
-    claims = tables.get("claims")
-    if claims is not None:
-        shown = claims[["claim", "finding", "verdict"]].to_numpy().tolist()
-        shelf.table("claims", "", "", ["Claim", "This run", "Verdict"], shown, claims, labels=3)
     timings, reliance, truth = [], {}, {}
     with missing.attempt("timings"):
         timings = run_sections.timings(tables["timings"], shelf)
@@ -57,11 +71,16 @@ def write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: 
         score_count=tables["cells"]["scores"].sum(),
         options=tables["options"].to_dict("records")[0],
         cautions=run_sections.cautions(study),
-        answer=rank_sections.answer(tables, shelf),
-        claims=[] if claims is None else claims.to_dict("records"),
-        min_documents=MIN_DOCUMENTS,
-        claims_path=f"{FILES}/tables/claims",
-        scopes=rank_sections.scopes(tables, study.metrics, shelf, whole),
+        answer=advice.answer(tables, shelf),
+        worded=any(setting.record["task"] != "cls" for setting in study.settings),
+        at_chance=all(setting.at_chance for setting in study.settings),
+        claims=claim_sections.claims(study, tables, shelf),
+        departures=claim_sections.departures(tables, shelf),
+        rankings=rank_sections.by_task(tables, shelf),
+        context=rank_sections.context(tables, shelf),
+        tests=metric_sections.by_task(tables, study.metrics, shelf),
+        # One dataset has too few settings to show it.
+        agreement=metric_sections.agreement(tables, study.metrics, shelf) if whole else {},
         missing=missing,
         timings=timings,
         reliance=reliance,
