@@ -17,6 +17,7 @@ perturbation: "#c85400"
 attention: "#00835f"
 control: "#737980"
 other: "#a8508a"
+own: "#7d6b00"  # a family that a user names
 
 # Modalities
 text: "#17527d"

@@ -157,8 +157,8 @@ document.addEventListener("DOMContentLoaded", () => {
   root.querySelector(".linked").hidden = framed;
   controls.print.hidden = framed || !root.closest(".alone"); // a report would be printed whole
   const linked = () => location.hash.startsWith("#viewer?");
-  const follow = () => open(Object.fromEntries(new URLSearchParams(location.hash.slice("#viewer?".length)))).then(() => root.scrollIntoView());
+  const follow = (scroll = true) => open(Object.fromEntries(new URLSearchParams(location.hash.slice("#viewer?".length)))).then(() => scroll && root.scrollIntoView());
   addEventListener("hashchange", () => linked() && follow());
-  if (linked()) follow();
+  if (linked()) follow(performance.getEntriesByType("navigation")[0]?.type !== "back_forward"); // Back keeps the reader's place
   else open();
 });

@@ -184,6 +184,8 @@ def test_back_returns_to_the_same_tabs_and_place(tab, synthetic_report):
     for section, choice in ("metrics", "Entities"), ("scores", "letters"), ("scores", "c"):
         tab.locator(f"#{section}").get_by_role("button", name=choice, exact=True).click()
     tab.locator("#metrics summary:visible").click()
+    tab.select_option("[name=method]", index=1)
+    tab.wait_for_url(re.compile("#viewer"))
     link = tab.locator("#setup").get_by_role("link", name="SVG").first
     link.scroll_into_view_if_needed()
     shown, place, address = tab.locator("main").inner_text(), link.bounding_box()["y"], tab.url

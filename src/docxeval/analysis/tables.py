@@ -67,7 +67,9 @@ def _claims(corrected: Evidence, totals: Totals, options: AnalysisSettings) -> T
 
     theirs = _totals(study, AUTHORS)
     cells = estimate(only_correct(theirs), study.metrics, options.bootstrap_samples)
-    authors = replace(corrected, cells=cells, pearson=True)
+    first_window = top_words(study.table("words_first_window"))  # the authors explain no other
+    words = first_window if len(first_window) else corrected.tables["words"]
+    authors = replace(corrected, cells=cells, tables={**corrected.tables, "words": words}, pearson=True)
     beside = ours[["finding", "holds", "verdict", "support"]].add_prefix(f"{CORRECTED}_")
     return {
         "claims": judge(CLAIMS, authors).assign(protocol=AUTHORS).join(beside),

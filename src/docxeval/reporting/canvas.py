@@ -14,7 +14,7 @@ from docxeval.reporting import names
 from docxeval.reporting.templates import colours
 
 WIDE, HALF = 10.2, 4.9  # the page's column, and half of it
-_COLOURED = ("gradient", "perturbation", "attention", "control")
+_COLOURED = ("gradient", "perturbation", "attention", "control", "other")
 
 
 def text_width(labels: Iterable[str]) -> float:
@@ -24,7 +24,7 @@ def text_width(labels: Iterable[str]) -> float:
 
 def colour(method: str) -> str:
     family = names.family(method)
-    return colours()[family if family in _COLOURED else "other"]
+    return colours()[family if family in _COLOURED else "own"]
 
 
 def grid(

@@ -93,7 +93,9 @@ def _by_label(name: str, title: str, model: str, table: pd.DataFrame, shelf: She
     ]
     columns = [f"{names.short(method)} {measure}" for method in methods for measure in measures]
     header = ["Predicted label", "Targets", "Weight", *columns]
-    caption = f"{names.WEIGHT} The CSV has every method."
+    caption = (
+        f"{names.WEIGHT} “All labels” has the scored targets, and a label may have more. The CSV has every method."
+    )
     return shelf.table(f"{name}-{model}", f"{title}, {names.setting(table)}", caption, header, rows, table)
 
 

@@ -37,11 +37,14 @@ def cautions(study: Study) -> list[str]:
         )
     if weak := [" / ".join(s.key) for s in study.settings if s.at_chance]:
         found.append(f"No better than chance, and so left out of every ranking, test and claim: {names.listing(weak)}.")
+    skipped: dict[str, list[str]] = {}
     for setting in study.settings:
         name = " / ".join(setting.key)
-        found += [f"In {name}: {sentence}" for sentence in skipping(setting.record.get("skipped", {}))]
+        for sentence in skipping(setting.record.get("skipped", {})):
+            skipped.setdefault(sentence, []).append(name)
         if "fallback" in setting.record:
             found.append(f"In {name}, the accelerator failed and plain transformers took over, so times are longer.")
+    found += [f"In {names.listing(settings)}: {sentence}" for sentence, settings in skipped.items()]
     if changed := list(study.differences()["name"].unique()):
         some = names.some(changed)
         found.append(f"The settings were not all run alike: they differ in {some}. “What was run” lists the values.")
