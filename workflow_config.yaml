@@ -8,6 +8,7 @@ presets:
     data_dir: data  # holds one folder per dataset
     results_dir: results  # a run writes <results_dir>/<preset>/
     seed: 42
+    seeds: []  # such as [1, 2, 3]: train and draw once with each, on the documents that `seed` chooses
 
     # What to run
     datasets: [funsd, cord, sroie, wildreceipt, rvl_cdip, tobacco3482, doclaynet, docvqa]

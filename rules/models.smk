@@ -1,5 +1,7 @@
 """Fine-tune each model on each dataset, then choose its baselines."""
 
+from snakemake.cli import get_argument_parser
+
 from docxeval.stages.recipes import model_source
 
 
@@ -40,7 +42,7 @@ rule sweep:
             "sweep",
             setting=plan.setting(w.dataset, w.model),
             sweep=plan.sweep(w.dataset),
-            seed=settings.seed,
+            seed=plan.seed(w.model),
             precision=settings.precision,
         ),
         recipe=recipe_of("sweep"),
@@ -53,3 +55,20 @@ rule sweep:
         runtime=360,
     shell:
         RECORDED_STAGE
+
+
+rule checkpoints:
+    input:
+        [
+            ROOT / "models" / dataset / repeat
+            for dataset in settings.datasets
+            for model in plan.models(dataset)
+            for repeat in plan.repeats(model)
+        ],
+
+
+# A rule with wildcards cannot be a target, and renaming it would void options such as `--set-resources finetune:...`.
+# So where `finetune` is asked for as a target, that name is looked up as `checkpoints`. The rules keep their names.
+if "finetune" in sys.argv and "finetune" in get_argument_parser().parse_known_args()[0].targets:
+    by_name = workflow._rules
+    by_name["finetune"], by_name["checkpoints"] = by_name["checkpoints"], by_name["finetune"]

@@ -7,12 +7,17 @@ def folders(*datasets):
     return [ROOT / "settings" / dataset / model for dataset in datasets for model in plan.models(dataset)]
 
 
+def repeats(w):
+    return [plan.setting(w.dataset, repeat).work for repeat in plan.repeats(w.model)]
+
+
 def manifests(w):
-    return [ROOT / f"work/{w.dataset}/{w.model}/evaluate/{shard}.json" for shard in shards(w.dataset)]
+    return [work / f"evaluate/{shard}.json" for work in repeats(w) for shard in shards(w.dataset)]
 
 
 def timings_of(w):
-    return ROOT / f"timings/{w.dataset}/{w.model}.parquet" if (w.dataset, w.model) in plan.timed else None
+    first = plan.repeats(w.model)[0]
+    return ROOT / f"timings/{w.dataset}/{first}.parquet" if (w.dataset, w.model) in plan.timed else None
 
 
 def collecting_so_far(w):
@@ -31,7 +36,7 @@ rule summarise:
         manifests,
         lambda w: [manifest.with_suffix(".parquet") for manifest in manifests(w)],
         lambda w: timings_of(w) or [],
-        WORK / "setting.json",
+        lambda w: [work / "setting.json" for work in repeats(w)],
         unless_outdated("summarise"),
     output:
         directory(ROOT / "settings/{dataset}/{model}"),
@@ -39,7 +44,8 @@ rule summarise:
         job=lambda w: job(
             "summarise",
             manifests=manifests(w),
-            setting=plan.setting(w.dataset, w.model).work / "setting.json",
+            setting=repeats(w)[0] / "setting.json",
+            others=[work / "setting.json" for work in repeats(w)[1:]],
             data=plan.setting(w.dataset, w.model).data,
             timings=timings_of(w),
             preset=settings.preset,

@@ -28,7 +28,7 @@ def significant(values: np.ndarray, digits: int) -> np.ndarray:
 def document_totals(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Reduce one setting's scores to sums per document, method and metric, which is all that resampling needs.
 
-    The targets that are known to be `correct` are summed apart from the others.
+    The targets that are known to be `correct` are summed apart from the others, and so is each `seed`.
     """
     parts = []
     for batch in batches:
@@ -39,7 +39,12 @@ def document_totals(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
         terms = batch[_KEYS].assign(
             correct=correct, total=np.where(defined, value, 0) * weight, weight=weight, scores=1, undefined=~defined
         )
-        sums = terms.groupby([*_KEYS, "correct"], observed=True, sort=False, as_index=False).sum()
+        seeded = {"seed": batch["seed"].fillna(-1)} if "seed" in batch else {}
+        sums = (
+            terms.assign(**seeded)
+            .groupby([*_KEYS, "correct", *seeded], observed=True, sort=False, as_index=False)
+            .sum()
+        )
         parts.append(sums.astype(dict.fromkeys(_KEYS, str)))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*_KEYS, "correct", *_SUMS])
 
@@ -107,6 +112,25 @@ def _widened(means: np.ndarray, documents: int, generator: np.random.Generator) 
     return widened
 
 
+def _seed_errors(
+    table: pd.DataFrame, shape: tuple[int, ...], cells: tuple, generator: np.random.Generator
+) -> np.ndarray:
+    """(1 + B, M, Q) what other seeds would add to the means: Student's t times the error of the mean over seeds.
+
+    `cells` has each row's method and metric. One draw serves all of them, since a seed's model is theirs in common.
+    """
+    errors = np.zeros(shape)
+    if "seed" not in table or (count := table["seed"].nunique()) < 2:
+        return errors
+    sums = np.zeros((count, *shape[1:], 2))
+    np.add.at(sums, (pd.factorize(table["seed"], sort=True)[0], *cells), table[["total", "weight"]].to_numpy(float))
+    total, weight = np.moveaxis(sums, -1, 0)
+    pulls = (total - weight * total.sum(0) / weight.sum(0)) / weight.sum(0)
+    stretch = np.sqrt(count / generator.chisquare(count - 1, (shape[0] - 1, 1)))
+    errors[1:] = np.tensordot(generator.standard_normal((shape[0] - 1, count)) * stretch, pulls, 1)
+    return errors
+
+
 def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> Cells:
     """Cells from each setting's `document_totals`. One resample of documents serves every method and metric."""
     methods = in_order((name for table in totals.values() for name in table["method"].unique()), catalog.METHODS)
@@ -118,7 +142,7 @@ def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> C
     scores, undefined = np.zeros((2, *shape[1:]), int)
     residuals = {}
 
-    for s, ((dataset, _), table) in enumerate(totals.items()):
+    for s, ((dataset, model), table) in enumerate(totals.items()):
         if table.empty:
             continue
         codes, names = pd.factorize(table["document"], sort=True)
@@ -131,7 +155,8 @@ def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> C
         drawn = np.tensordot(np.vstack([np.ones(len(names)), counts]), sums, 1)  # (1 + B, M, Q, 4)
         total, weight, count, missing = np.moveaxis(drawn, -1, 0)
         with np.errstate(invalid="ignore"):
-            means[:, s] = significant(_widened(total / weight, len(names), generator), 12)
+            repeats = _seed_errors(table, total.shape, where[1:], seeds.generator("seeds", dataset, model))
+            means[:, s] = significant(_widened(total / weight, len(names), generator) + repeats, 12)
             residuals[s] = (sums[..., 0] - sums[..., 1] * total[0] / weight[0]) / sums[..., 1].mean(0)
         failed[:, s] = (2 * missing > count) | (weight == 0)
         scores[s], undefined[s] = count[0], missing[0]

@@ -118,10 +118,12 @@ class PageSummary:
         self.targets: Counter[str] = Counter()  # by label
         self.predicted: dict[str, float] = defaultdict(float)  # the words or pages that those stand for
 
-    def add(self, page: Page) -> None:
+    def add(self, page: Page, again: bool = False) -> None:
+        """A page that comes `again`, with another seed, enters the means but not the size or the ground truth."""
         if not page.targets or not len(page.groups):
             return
-        self.counts.update(documents=1, targets=len(page.targets), groups=len(page.groups))
+        if not again:
+            self.counts.update(documents=1, targets=len(page.targets), groups=len(page.groups))
         self.modalities.update(map(MODALITIES.index, page.groups.kinds))
         weights = np.array([target.weight for target in page.targets])
         labels = np.array([re.sub("^[BI]-", "", t.label) if self.task == "ser" else t.label for t in page.targets])
@@ -132,7 +134,7 @@ class PageSummary:
             self.predicted[label] += weight
 
         for name, step in {
-            GROUND_TRUTH: lambda: self.truth.extend(truth.page_rows(page)),
+            GROUND_TRUTH: lambda: self.truth.extend(() if again else truth.page_rows(page)),
             "findings": lambda: self._add_findings(page, weights, subsets),
             "passes": lambda: self._add_passes(page),
             "deletion curves": lambda: self._add_curves(page, weights),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from docxeval.common import files
 from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO, MetricInfo
-from docxeval.recorded.scores import SCHEMA
+from docxeval.recorded.scores import SCHEMA, SEED
 from docxeval.settings import catalog
 from docxeval.settings.config import Name, load
 
@@ -28,22 +29,27 @@ SCORES = {CORRECTED: "scores.parquet", AUTHORS: "scores_authors.parquet", CONTEX
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
     try:
         with pq.ParquetFile(path) as source:
-            yield from source.iter_batches(batch_size=1 << 20, columns=SCHEMA.names)
+            seeded = SEED.name in source.schema_arrow.names
+            yield from source.iter_batches(batch_size=1 << 20, columns=SCHEMA.names + [SEED.name] * seeded)
     except (pa.ArrowInvalid, OSError) as error:
         raise InputError(f"{path} cannot be read ({error}). Copy or make it again.") from error
 
 
-def join_scores(sources: Iterable[Path], out: Path, records: Iterable[Mapping[str, Any]]) -> None:
+def join_scores(sources: Sequence[Path], out: Path, records: Iterable[Mapping[str, Any]]) -> None:
     """Write several files of scores as one, a batch at a time.
 
     The users' own among the `metrics` of the `records` are described in the file, and pandas reads that as `attrs`.
     """
     own = {name: info for record in records for name, info in record["metrics"].items() if name not in INFO}
-    schema = SCHEMA.with_metadata({"PANDAS_ATTRS": json.dumps({"metrics": own})}) if own else SCHEMA
+    seeded = any(SEED.name in batch.schema.names for source in sources for batch in islice(_batches(source), 1))
+    schema = SCHEMA.append(SEED) if seeded else SCHEMA
+    schema = schema.with_metadata({"PANDAS_ATTRS": json.dumps({"metrics": own})}) if own else schema
     with files.atomic(out) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
         for source in sources:
             for batch in _batches(source):
-                writer.write_batch(batch.select(SCHEMA.names).cast(SCHEMA))
+                if seeded and SEED.name not in batch.schema.names:
+                    batch = batch.append_column(SEED, pa.nulls(len(batch), SEED.type))
+                writer.write_batch(batch.select(schema.names).cast(schema))
 
 
 def without_quotes(notes: Sequence[str]) -> list[str]:

@@ -110,6 +110,11 @@ def _ordered(table: pd.DataFrame, column: str, known: Iterable[str]) -> pd.DataF
     return table.set_index(column).loc[in_order(table[column], known)].reset_index()
 
 
+def _of_first_seed(scores: pd.DataFrame) -> pd.DataFrame:
+    """The ground truth is that repeat's."""
+    return scores[scores["seed"] == scores["seed"].iloc[0]] if "seed" in scores else scores
+
+
 def truth_tables(study: Study, options: AnalysisSettings) -> dict[str, pd.DataFrame]:
     """`truth_settings`, `truth_methods` and `truth_metrics`, from the pages where the model relies on the cause."""
     tables = {f"truth_{name}": pd.DataFrame() for name in ("settings", "methods", "metrics")}
@@ -129,7 +134,7 @@ def truth_tables(study: Study, options: AnalysisSettings) -> dict[str, pd.DataFr
     counts = [
         part
         for key, found in rows.groupby(SETTING)
-        for part in _pair_counts(found, pd.concat(by_key[key].scores()), study.metrics)
+        for part in _pair_counts(found, _of_first_seed(pd.concat(by_key[key].scores())), study.metrics)
     ]
     tables["truth_metrics"] = _agreement(pd.concat(counts), options)
     return tables

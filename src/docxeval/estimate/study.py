@@ -114,11 +114,13 @@ def estimate(plan: Plan, cores: int | None = None, compiled: bool = False) -> Es
             epochs = 0 if pages.dataset in model.finetuned else training.epochs
             costs = {"finetune": own.finetune(epochs), "sweep": own.sweep(), "report": PLAIN_JOB}
             costs |= {"attribute": own.attribute(), "evaluate": own.evaluate()}
+            repeats = len(plan.repeats(name))
+            costs = {stage: sum([cost] * repeats, Cost()) for stage, cost in costs.items()}
             if (pages.dataset, name) in plan.timed:
                 costs["timings"] = own.timings()
             for stage, cost in costs.items():
                 result.costs[pages.dataset, stage] += cost
-            result.shortest_training += own.finetune(min(epochs, training.patience + 1)).seconds
+            result.shortest_training += repeats * own.finetune(min(epochs, training.patience + 1)).seconds
 
     if machine.on_gpu and not compiled:
         result.notes.append("Long jobs compile some steps, and run faster than this uncompiled timing.")

@@ -12,6 +12,7 @@ from docxeval.documents.datasets import FORMATS
 from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.ocr import recognise
 from docxeval.settings.config import Settings
+from docxeval.stages.plan import split_repeat
 
 
 class Job(NamedTuple):
@@ -45,6 +46,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings, dataset: str, model: str) -> "Weights":
+        model, _ = split_repeat(model)
         own = settings.model_settings[model]
         supplied = own.finetuned.get(dataset)
         return cls(model, supplied or own.checkpoint or own.text_weights, None if supplied else own.revision)

@@ -24,6 +24,7 @@ SCHEMA = pa.schema(
         "correct": pa.bool_(),
     }
 )
+SEED = pa.field("seed", pa.int64())  # a further column, in a run that is repeated with several `seeds`
 
 
 def further_scores(usual: Path, kind: str) -> Path:

@@ -139,6 +139,7 @@ class Settings(Section):
     data_dir: Path
     results_dir: Path
     seed: NonNegativeInt
+    seeds: Annotated[list[NonNegativeInt], AfterValidator(lambda seeds: list(dict.fromkeys(seeds)))]
     datasets: Names
     models: Names
     methods: Names

@@ -18,10 +18,10 @@ from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import FALLBACK, Recorder, page_keys, truth_keys
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.recorded.records import unpack
-from docxeval.recorded.scores import SCHEMA, further_scores, score_table
+from docxeval.recorded.scores import SCHEMA, SEED, further_scores, score_table
 from docxeval.settings.config import GALLERY, MetricSettings, ProbeSettings
 from docxeval.stages import labels
-from docxeval.stages.plan import Shard
+from docxeval.stages.plan import Shard, split_repeat
 from docxeval.stages.shards import recorders
 
 
@@ -29,7 +29,7 @@ def run(
     shard: Shard, probes: ProbeSettings, metrics: list[str], metric_files: dict[Path, str], scoring: MetricSettings
 ) -> Missing:
     chosen, setting = resolve_metrics(metrics, metric_files), shard.setting
-    parts, missing = [], Missing()
+    (model, seed), parts, missing = split_repeat(setting.model), [], Missing()
     # `authors` comes first, since its runs at nearby inputs serve `corrected` too.
     scorers: dict[str, Callable[..., dict[str, np.ndarray]]] = {"authors": score_as_authors} if shard.authors else {}
     scorers[""] = Recorder.score
@@ -43,7 +43,7 @@ def run(
             raise InputError(" ".join([f"No method can explain {setting.model}.", *skipping(recorder.skipped)]))
         for kind, score in scorers.items():
             values = {name: score(recorder, spec, chosen, probes, scoring) for name, spec in methods.items()}
-            tables[kind].append(score_table(setting.dataset, setting.model, document.id, recorder.targets, values))
+            tables[kind].append(score_table(setting.dataset, model, document.id, recorder.targets, values))
         skipped |= recorder.skipped
         fallback |= {FALLBACK: unpack(recorder.records[FALLBACK])} if FALLBACK in recorder.records else {}
         if not recorder.empty:
@@ -55,6 +55,8 @@ def run(
     usual = setting.work / f"evaluate/{shard.number}.parquet"
     for kind, own in tables.items():
         scores = pa.concat_tables(own)  # a page with nothing to explain has undefined scores for skipped methods too
+        if seed is not None:
+            scores = scores.append_column(SEED, pa.repeat(seed, len(scores)))
         with atomic(further_scores(usual, kind) if kind else usual) as scratch:
             pq.write_table(scores.filter(pc.field("method").isin(list(methods))), scratch, compression="zstd")
     findings = {name: options for name, options in shard.findings.items() if name not in missing}

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from docxeval.common.files import read_json
 from docxeval.recorded.scores import further_scores
 from docxeval.stages import unrecorded
 from docxeval.stages.fingerprint import Source
@@ -71,7 +72,10 @@ class Freshness:
         timings = ["timings.parquet"] if (dataset, model) in self.plan.timed else []
         paths = [folder / name for name in ("setting.json", "scores.parquet", *timings)]
         paths += [further_scores(folder / "scores.parquet", kind) for kind in self.plan.further_scores(dataset)]
-        return ", ".join(path.name for path in paths if not path.exists())
+        if absent := ", ".join(path.name for path in paths if not path.exists()):
+            return absent
+        seeds = self.plan.settings.seeds  # an older folder's provenance does not state them
+        return "these seeds" if seeds and read_json(paths[0])["values"].get("seeds") != seeds else None
 
 
 def _failed(rule: str, output: Path) -> list[str]:

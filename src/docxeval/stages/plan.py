@@ -47,8 +47,14 @@ def job(stage: str, **arguments: Any) -> str:
     return json.dumps(to_jsonable_python({"version": version(stage), **arguments}))
 
 
+def split_repeat(model: str) -> tuple[str, int | None]:
+    """With `seeds`, each repeat of a model runs under a name such as bert@1. This gives the model and that seed."""
+    name, _, seed = model.partition("@")
+    return name, int(seed) if seed else None
+
+
 class Setting(BaseModel):
-    """A dataset and a model, and where their files are."""
+    """A dataset and a model, or one repeat of it, and where their files are."""
 
     root: Path
     dataset: str
@@ -159,12 +165,24 @@ class Plan:
 
     @property
     def result_values(self) -> dict[str, Any]:
-        return self.settings.model_dump(include=RESULT_SETTINGS) | {"method_options": self.methods}
+        names = RESULT_SETTINGS | {"seeds"} if self.settings.seeds else RESULT_SETTINGS
+        return self.settings.model_dump(include=names) | {"method_options": self.methods}
 
     def models(self, dataset: str) -> list[str]:
         """The chosen models, less any that lacks the modality in which a dataset's cause is planted."""
         settings, kind = self.settings, KINDS.get(self.settings.dataset_settings[dataset].format)
         return [m for m in settings.models if not kind or kind.is_read_by(settings.model_settings[m].architecture)]
+
+    def repeats(self, model: str) -> list[str]:
+        return [f"{model}@{seed}" for seed in self.settings.seeds] or [model]
+
+    def seed(self, model: str) -> int:
+        """Of a repeat's training and draws."""
+        _, own = split_repeat(model)
+        return self.settings.seed if own is None else own
+
+    def model_settings(self, model: str) -> config.ModelSettings:
+        return self.settings.model_settings[split_repeat(model)[0]]
 
     def further_scores(self, dataset: str) -> list[str]:
         """The kinds of scores that a dataset gets beside those of `corrected`."""
@@ -194,12 +212,12 @@ class Plan:
 
     def starting_point(self, dataset: str, model: str) -> str | None:
         """The folder or Hub name that a model's weights come from."""
-        own = self.settings.model_settings[model]
+        own = self.model_settings(model)
         return own.finetuned.get(dataset) or own.checkpoint or own.text_weights
 
     def fine_tuning(self, dataset: str, model: str, start: str | None = None) -> dict[str, Any]:
         """With `start`, as if that were the starting point."""
-        settings, own = self.settings, self.settings.model_settings[model]
+        settings, own = self.settings, self.model_settings(model)
         segments = settings.dataset_settings[dataset].task in own.segment_tasks
         supplied = own.finetuned.get(dataset)
         if start and supplied:
@@ -213,7 +231,7 @@ class Plan:
             "box_level": "segment" if segments else "word",
             "window": settings.window,
             "image_size": settings.image_size,
-            "seed": settings.seed,
+            "seed": self.seed(model),
         }
 
     def sweep(self, dataset: str) -> config.SweepSettings:
@@ -238,7 +256,7 @@ class Plan:
             context_steps=self.context_steps(dataset),
             label_targets=self.label_targets(dataset),
             planted=own.format if own.format in KINDS else None,
-            seed=settings.seed,
+            seed=self.seed(model),
             max_targets=settings.max_targets,
             precision=settings.precision,
             noise=(settings.probes.infidelity_draws, settings.probes.infidelity_deviation),

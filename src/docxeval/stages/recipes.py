@@ -76,6 +76,7 @@ def recipe(plan: Plan, rule: str, output: Path, dataset: str = "", model: str = 
     if rule == "evaluate":
         values["shard"] = plan.shard(dataset, model, int(shard)).model_dump(include={"first", "stop"})
     if rule == "summarise":
+        values["seeds"] = plan.settings.seeds
         values["explain"] = plan.settings.dataset_settings[dataset].explain
     present = {name: source for name, source in sources.items() if source}
     return Recipe(output=output, values=to_jsonable_python(values), sources=present)

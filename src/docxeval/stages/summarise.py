@@ -1,7 +1,9 @@
 """Turn one setting's shards into a small folder that analysis and reports can read anywhere."""
 
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -26,6 +28,16 @@ def _show(page: Page, scan: bytes, path: Path, most_targets: int) -> None:
     path.with_suffix(".jpg").write_bytes(scan)
 
 
+def _across_repeats(seeds: list[int], records: list[dict[str, Any]]) -> dict[str, Any]:
+    """The mean task scores, and what each repeat had. All else in a setting's record is the first repeat's."""
+    scores = ("test_score", "chance_score")
+    repeats = [
+        {"seed": seed} | {name: record[name] for name in (*scores, "validation_score", "epochs", "baselines")}
+        for seed, record in zip(seeds, records, strict=True)
+    ]
+    return {name: fmean(record[name] for record in records) for name in scores} | {"repeats": repeats}
+
+
 def run(
     manifests: list[Path],
     setting: Path,
@@ -35,9 +47,16 @@ def run(
     values: dict[str, Any],
     report: ReportSettings,
     folder: Path,
+    others: Sequence[Path] = (),
 ) -> Missing:
-    """`values` are the settings behind the scores, kept so that a report can show where combined runs differ."""
+    """`values` are the settings behind the scores, kept so that a report can show where combined runs differ.
+
+    With several seeds, `others` are the further repeats' records, and their manifests follow the first's.
+    """
     record, prepared = files.read_json(setting), Prepared(data)
+    if values.get("seeds"):
+        record |= _across_repeats(values["seeds"], [record, *map(files.read_json, others)])
+    first = manifests[: len(manifests) // (1 + len(others))]
     shards = [files.read_json(manifest) for manifest in manifests]
     usual, out = [manifest.with_suffix(".parquet") for manifest in manifests], folder / "scores.parquet"
     join_scores(usual, out, shards)
@@ -48,9 +67,9 @@ def run(
     summary, shown = PageSummary(record["task"], report.show_documents, missing), 0
     for manifest in manifests:
         for page in read_pages(manifest):
-            summary.add(page)
+            summary.add(page, again=manifest not in first)
             wanted = report.show_documents and shown < report.gallery_documents and page.targets and page.sums
-            if wanted and prepared.scan_path(page.id).exists():
+            if wanted and manifest in first and prepared.scan_path(page.id).exists():
                 with missing.attempt("the viewer"):
                     _show(page, prepared.scan(page.id), folder / f"gallery/{shown:02}.json", report.gallery_targets)
                     shown += 1

@@ -16,7 +16,7 @@ from docxeval.recorded.records import read_records, write_records
 from docxeval.settings.config import Precision, SweepSettings
 from docxeval.stages.devices import batch_tokens, environment, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
-from docxeval.stages.plan import VERSIONS, Setting
+from docxeval.stages.plan import VERSIONS, Setting, split_repeat
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision)
     write_json(setting.checkpoint / CONVENTIONS, checkpoint.conventions.stored() | {"baselines": baselines})
     record = {
         "dataset": setting.dataset,
-        "model": setting.model,
+        "model": split_repeat(setting.model)[0],
         "task": checkpoint.task.name,
         "architecture": checkpoint.model.config.model_type,
         "box_level": checkpoint.conventions.box_level,
