@@ -55,6 +55,12 @@ def synthetic_report(tmp_path_factory):
     return shutil.move(root / "out", root / "elsewhere")
 
 
+def load_figures(tab):
+    """Leaving a page while one loads would count as a failed request."""
+    tab.wait_for_selector("[data-showing]")
+    tab.evaluate("Promise.all([...document.images].map(image => Object.assign(image, {loading: 'eager'}).decode()))")
+
+
 def click_through(tab, path, every_document):
     tab.goto(path.as_uri())
     tab.wait_for_selector(".paper")
@@ -63,7 +69,7 @@ def click_through(tab, path, every_document):
         if address.scheme != "data":
             assert address.scheme == "file" and type(path)(unquote(address.path)).stat().st_size, link
             assert not address.fragment or tab.locator(f"#{address.fragment}").count(), link
-    tab.evaluate("Promise.all([...document.images].map(image => Object.assign(image, {loading: 'eager'}).decode()))")
+    load_figures(tab)
     keys = tab.locator("[name=document] option").evaluate_all("options => options.map(option => option.value)")
     for key in keys if every_document else keys[-1:]:
         tab.select_option("[name=document]", key)
@@ -172,10 +178,10 @@ def test_diagrams_keep_tied_methods_apart(tmp_path, seed):
 def test_a_datasets_page_leads_to_the_study_and_the_other_datasets(tab, synthetic_report):
     tab.goto((synthetic_report / "forms/index.html").as_uri())
     for link, title in ("letters", "Explanations on letters"), ("The whole study", "Which explanations deserve trust?"):
-        tab.wait_for_selector("[data-showing]")
+        load_figures(tab)
         tab.locator("nav").get_by_role("link", name=link).click()
         expect(tab.locator("h1")).to_have_text(title)
-    tab.wait_for_selector("[data-showing]")
+    load_figures(tab)
 
 
 def test_back_returns_to_the_same_tabs_and_place(tab, synthetic_report):
@@ -189,18 +195,22 @@ def test_back_returns_to_the_same_tabs_and_place(tab, synthetic_report):
     link = tab.locator("#setup").get_by_role("link", name="SVG").first
     link.scroll_into_view_if_needed()
     shown, place, address = tab.locator("main").inner_text(), link.bounding_box()["y"], tab.url
+    load_figures(tab)
     link.click()
     tab.wait_for_url("**/*.svg")
     tab.go_back()
     tab.wait_for_selector("[data-showing]")
     assert tab.locator("main").inner_text() == shown
     assert link.bounding_box()["y"] == pytest.approx(place, abs=3)
+    load_figures(tab)
     browsing.visit(tab, address)
+    load_figures(tab)
     assert tab.locator("main").inner_text() == shown
 
 
 def test_print_shows_and_names_every_table(tab, synthetic_report):
     browsing.visit(tab, synthetic_report / "index.html")
+    load_figures(tab)
     tab.emulate_media(media="print")
     tables = tab.locator(".fitted table").evaluate_all("""(tables) => tables.map((table) => {
       const title = table.closest("figure").querySelector("h4") ?? table.closest("details").firstElementChild;
@@ -213,6 +223,7 @@ def test_print_shows_and_names_every_table(tab, synthetic_report):
 def test_the_dark_theme_is_dark_and_leaves_a_scan_as_it_is(tab, synthetic_report):
     tab.emulate_media(color_scheme="dark")
     browsing.visit(tab, synthetic_report / "index.html")
+    load_figures(tab)
     for part, dark in ("#ranks p", True), ("#ranks img", True), (".pane", False):
         picture = Image.open(io.BytesIO(tab.locator(part).first.screenshot())).convert("L")
         assert (np.median(picture) < 50) == dark and np.ptp(picture) > 120, part
