@@ -99,6 +99,12 @@ def test_the_page_says_under_which_protocol_claims_are_judged(tmp_path):
     assert "departures" not in mixed
 
 
+@pytest.mark.parametrize("seeds", [[], [1, 2]])
+def test_intervals_are_said_to_cover_seeds_only_where_there_are_several(tmp_path, seeds):
+    text = sections(tmp_path, setting(tmp_path, "occlusion lime", record={"values": {"seeds": seeds}}))["answer"]
+    assert ("documents and seeds" in text, "or training seeds" in text) == (bool(seeds), not seeds)
+
+
 def test_tables_by_label_count_each_labels_targets(tmp_path):
     page = synthetic.page(methods=["occlusion"], targets=[[word] for word in range(7)])
     text = sections(tmp_path, setting(tmp_path, "occlusion", pages=[page]))["reliance"]

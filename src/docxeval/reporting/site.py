@@ -73,6 +73,7 @@ def _write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason:
         cautions=run_sections.cautions(study),
         answer=advice.answer(tables, shelf),
         worded=any(setting.record["task"] != "cls" for setting in study.settings),
+        repeated=all(len(setting.record["values"].get("seeds", ())) > 1 for setting in study.settings),
         at_chance=all(setting.at_chance for setting in study.settings),
         claims=claim_sections.claims(study, tables, shelf),
         departures=claim_sections.departures(tables, shelf),
