@@ -1,10 +1,12 @@
 PYTHON ?= python3
 CORES ?= all
 DATA ?= data
+FAST := tests/engine/test_game.py tests/methods tests/metrics tests/models/test_models.py tests/backends \
+	tests/api/test_explain.py tests/api/test_storage.py tests/analysis/test_ranks.py tests/documents/test_words.py
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup quick reference test lint test-wheel test-slurm bench bench-gpu check-gpu
+.PHONY: setup quick reference test test-fast lint test-wheel test-slurm bench bench-gpu check-gpu
 
 setup: .venv/installed
 
@@ -27,6 +29,9 @@ reference: setup
 
 test: setup
 	$(BIN)/pytest $(TESTS)
+
+test-fast: setup
+	$(BIN)/pytest -q $(FAST)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import seaborn
+from matplotlib.figure import Figure
 from scipy.stats import ttest_1samp
 
 from benchmarks.causes import at_equal_passes, held_out
@@ -55,6 +55,16 @@ def gains(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def draw(means: pd.DataFrame, path: Path) -> None:
+    figure = Figure((9, 2.8), layout="constrained")
+    for axes, name in zip(figure.subplots(1, means.shape[1]), means, strict=True):
+        for method, marker in zip(METHODS, "os^", strict=True):
+            axes.plot(means.loc[method, name], marker=marker, label=method)
+        axes.set(title=name, xlabel="passes per group", ylim=(0, None))
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(path, metadata={"Date": None})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model")
@@ -67,25 +77,10 @@ def main() -> None:
     explainer = Explainer(open_model(options.model, None, None, None)[0], max_targets=SMALL.max_targets)
     games = map(explainer.game, islice(held_out(options.data, options.format), options.pages))
     table = pd.DataFrame(row for game in games for row in measure(game, options.budgets))
-    print(
-        table.groupby(["method", "passes per group"]).mean(numeric_only=True).round(3), gains(table).round(3), sep="\n"
-    )
+    means = table.groupby(["method", "passes per group"]).mean(numeric_only=True)
+    print(means.round(3), gains(table).round(3), sep="\n")
     if options.figure:
-        long = table.melt(["page", "method", "passes per group"], var_name="measure")
-        grid = seaborn.relplot(
-            long,
-            x="passes per group",
-            y="value",
-            hue="method",
-            style="method",
-            col="measure",
-            kind="line",
-            markers=True,
-            errorbar=None,
-            height=2.6,
-            facet_kws={"sharey": False},
-        )
-        grid.set_titles("{col_name}").set_ylabels("mean over pages").savefig(options.figure, metadata={"Date": None})
+        draw(means, options.figure)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from docxeval.backends import compiling as compiler
 from docxeval.documents.document import Document
@@ -19,6 +20,7 @@ from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
 from docxeval.engine.network_game import NetworkGame
 from docxeval.estimate.replica import page
+from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.methods import gradient, perturbation
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.training import Examples, mixed_precision, task_score, train_step
@@ -74,16 +76,25 @@ def _game(network: Network, document: Document) -> NetworkGame:
     return game
 
 
+def _features(network: Network, document: Document) -> EmbeddedFeatures:
+    return network.features(network.checkpoint.windows(document)[0])
+
+
+def _one_token(network: Network, features: EmbeddedFeatures, parts: Mapping[str, Tensor], precision: str) -> Tensor:
+    """A pass whose last layer serves one token."""
+    rows = torch.zeros(len(next(iter(parts.values()))), 1, dtype=torch.long, device=network.device)
+    return network.backend.logits(features, parts, rows, precision)
+
+
 def _explaining(network: Network, document: Document) -> dict[str, float]:
-    game = _game(network, document)
-    features, clock, rng = game.features, partial(seconds, device=network.device), np.random.default_rng(0)
+    game, features = _game(network, document), _features(network, document)
+    clock, rng = partial(seconds, device=network.device), np.random.default_rng(0)
     count = _affordable(network.checkpoint, features.length, game.batch_size)
     keep = torch.from_numpy(rng.random((count, game.n_groups)) < 0.5)
-    first = game.readout.every[:1].expand(count, -1)
 
     def masked(precision: str) -> None:
         parts = features.mix(keep[:, features.group_of_atom].to(network.device), game.x, game.baseline)
-        game.odds(parts, first, precision).cpu()
+        _one_token(network, features, parts, precision).cpu()
 
     @cache
     def forward(precision: str) -> float:
@@ -181,18 +192,18 @@ def measure(network: Network, tokens: Sequence[int], image_size: int, batch_size
     checkpoint, config = network.checkpoint, network.checkpoint.model.config
     pages = [page(count, image_size) for count in tokens]
     explaining = [network.patiently(partial(_explaining, network, each)) for each in pages]
-    game = _game(network, pages[-1])
+    features = _features(network, pages[-1])
 
     def per_token(run: Callable[[int], object]) -> int:
         """What a second input adds to the first, which leaves out the weights."""
-        return (_kept_bytes(partial(run, 2)) - _kept_bytes(partial(run, 1))) // game.features.length
+        return (_kept_bytes(partial(run, 2)) - _kept_bytes(partial(run, 1))) // features.length
 
     def explain(count: int) -> object:
-        inputs = game.features.split(game.x.repeat(count, 1).requires_grad_())
-        return game.odds(inputs, game.readout.every.expand(count, -1), network.fast)
+        inputs = features.split(features.x.repeat(count, 1).requires_grad_())
+        return _one_token(network, features, inputs, network.fast)
 
     def train(count: int) -> object:
-        batch = checkpoint.collate([game.features.window] * count)
+        batch = checkpoint.collate([features.window] * count)
         with mixed_precision(network.device):
             return checkpoint.model.train()(**{name: value.to(network.device) for name, value in batch.items()})
 
