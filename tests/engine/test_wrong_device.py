@@ -5,6 +5,7 @@ The `gpu` fixture runs each test on a simulated GPU, and on a real one where the
 
 import re
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ import tiny
 import torch
 
 from docxeval.documents.planted import KINDS, plant
+from docxeval.evaluation.authors import score_as_authors
+from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import Recorder
 from docxeval.findings import FINDINGS
 from docxeval.methods import attribute, captum
@@ -135,3 +138,15 @@ def test_copies_of_a_point_share_out_many_targets(gpu):
     assert games[0].n_targets == 17
     for name in "saliency", "deep_shap":
         assert_same_attribution(games, MethodSpec(use=name))
+
+
+@pytest.mark.parametrize("architecture", ["lilt", "layoutlmv3"])
+def test_the_authors_protocol_and_the_context(gpu, architecture):
+    ours, truth = (Recorder(game_on(device, architecture, "ser").replace, (8, 0.1)) for device in (gpu, "cpu"))
+    given = resolve_metrics(["aopc", "infid", "mon", "avg_sens"]), SETTINGS.probes, SETTINGS.scoring
+    for name in "deep_shap", "raw_attention", "kernel_shap":
+        spec = MethodSpec(use=name, options=FEW.get(name, {}))
+        for score in score_as_authors, partial(score_context, steps=2):
+            found, expected = (score(recorder, spec, *given) for recorder in (ours, truth))
+            for metric in found.keys() & {"infid", "avg_sens"}:
+                assert found[metric] == pytest.approx(expected[metric], rel=0.02)
