@@ -227,7 +227,7 @@ def paper_needs(**changes):
 
 
 def test_the_paper_needs_room_for_archives_and_their_contents(free, monkeypatch):
-    _, wanted = paper_needs()
+    _, wanted = paper_needs(protocols=["corrected"])  # with both, the run's end needs more than its downloads
     free(150)
     (fault,) = disk.faults(wanted)
     assert re.search(r"150 GB free.* 16\d GB at its peak.*158 for downloads", fault)

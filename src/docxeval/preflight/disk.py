@@ -77,7 +77,9 @@ def _records(plan: Plan, dataset: str, model: str) -> float:
         targets = min({"cls": 1, "ser": words, "qa": 2}[own.task], settings.max_targets or words)
         groups = 3 * words + (settings.image_size // 16) ** 2  # as for a model with every modality
         numbers = groups + probes.infidelity_draws + 2 * min(probes.curve_steps, groups)
-        numbers += ("authors" in settings.protocols) * (3 * groups + probes.curve_steps)
+        numbers += ("authors" in settings.protocols) * (
+            2 * groups + probes.curve_steps
+        )  # drops by count, from both ends
         return 8 * targets * len(plan.methods) * numbers + 3 * probes.subsets * groups  # and the subsets' masks
 
     done = len(list((plan.setting(dataset, model).work / "parts").glob("[!.]*")))
