@@ -47,7 +47,7 @@ def measure(game: Game, budgets: list[float]) -> Iterator[dict]:
 
 def gains(table: pd.DataFrame) -> pd.DataFrame:
     """Of the first method over each other, with a paired 95% t interval over pages."""
-    wide, rows = table.set_index(["method", "passes per group", "page"]), {}
+    wide, rows = table.set_index(["method", "passes per group", "page"]).sort_index(), {}
     for rival, metric in product(METHODS[1:], METRICS):
         for budget, gain in (wide.loc[METHODS[0], metric] - wide.loc[rival, metric]).groupby("passes per group"):
             low, high = ttest_1samp(gain, 0).confidence_interval()
