@@ -60,7 +60,7 @@ def draw(means: pd.DataFrame, path: Path) -> None:
     for axes, name in zip(figure.subplots(1, means.shape[1]), means, strict=True):
         for method, marker in zip(METHODS, "os^", strict=True):
             axes.plot(means.loc[method, name], marker=marker, label=method)
-        axes.set(title=name, xlabel="passes per group", ylim=(0, None))
+        axes.set(title=name, xlabel="passes per group", ylim=(0, 1.1 * means[name].max()))
     figure.axes[0].legend(frameon=False)
     figure.savefig(path, metadata={"Date": None})
 
