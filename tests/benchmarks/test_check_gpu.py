@@ -54,7 +54,7 @@ def test_a_gpu_gets_the_papers_counts_at_base_size_on_whole_pages(part, tmp_path
     plan = Plan(part("steps").Check(tmp_path, on_gpu=True, cores=4).config)
     plan.check()
     settings, (timed,) = plan.settings, plan.timed
-    assert (settings.window, settings.probes.curve_steps, len(settings.methods)) == (512, 200, 14)
+    assert (settings.window, settings.probes.curve_steps, len(settings.methods)) == (512, 200, 16)
     assert settings.model_settings[timed[1]].size["hidden_size"] == 768
 
     part("pages").write_pages(settings.dataset_path(timed[0]), {"test": 1}, across=3)
