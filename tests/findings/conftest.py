@@ -22,6 +22,7 @@ class Stages:
     def __init__(self, computed, dataset, model):
         self.computed, self.dataset = computed, dataset
         self.base = {"preset": "quick", "seed": 0, "max_targets": 2, "findings": [], "metrics": ["aopc", "faith_est"]}
+        self.base |= {"protocols": ["corrected"], "context_steps": 0, "label_targets": 0}
         self.base["dataset_settings"] = {
             dataset: {"explain": 2, "max_documents": {"train": 4, "validation": 4, "test": 2}}
         }
