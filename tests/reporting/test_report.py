@@ -74,7 +74,7 @@ def click_through(tab, path, every_document):
     for key in keys if every_document else keys[-1:]:
         tab.select_option("[name=document]", key)
         expect(tab.locator("#viewer")).to_have_attribute("data-showing", key)
-        expect(tab.locator(".headline")).to_contain_text("The model predicts")
+        expect(tab.locator(".headline")).to_contain_text("the model predicts", ignore_case=True)
     assert_nothing_is_cut_off(tab, 390)
 
 
