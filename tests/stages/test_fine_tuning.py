@@ -167,11 +167,11 @@ def test_a_label_with_no_single_match_is_left_alone(own, wanted):
     assert respelled(own, wanted) == own
 
 
-def test_a_users_checkpoint_is_checked_against_plain_transformers(run, own):
+def test_a_users_checkpoint_is_run_before_it_is_scored(run, own):
     weights = load_file("mine/model.safetensors")
     weights["classifier.bias"][0] = torch.nan
     save_file(weights, "mine/model.safetensors", {"format": "pt"})
-    with pytest.raises(InputError, match="differ from a plain transformers call"):
+    with pytest.raises(InputError, match="logits that are not finite"):
         fine_tune(**own)
 
 

@@ -26,7 +26,7 @@ def test_a_killed_and_then_failed_run_ends_with_the_same_scores(run, finished):
     for path in run.parts():
         path.unlink()
     (run.folder / "trap.py").write_text(TRAP)
-    run.configure(metric_files=["trap.py"], metrics=["aopc", "faith_est", "max_sens", "trap"])
+    run.configure(metric_files=["trap.py"], metrics=["aopc", "faith_est", "max_sens", "trap"], protocols=["corrected"])
 
     assert run.snakemake(SCORES, STRIKE="kill").returncode == -signal.SIGKILL
     at_the_kill = run.parts()
