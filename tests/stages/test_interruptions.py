@@ -4,17 +4,18 @@ import signal
 
 from workflow_run import DOCUMENTS, SCORES, assert_same
 
-# A metric that strikes while its job scores the third document, with the first of two methods.
+# A metric that strikes while its job scores the third document.
 TRAP = '''
-import itertools, os, signal
+import os, signal
 from docxeval.metrics.registry import metric
 
-calls = itertools.count()
+pages = set()
 
 @metric("complexity", "low")
 def trap(evidence):
     """Nothing."""
-    if os.environ.get("STRIKE") and next(calls) == 4:
+    pages.add(evidence.intact.tobytes())
+    if os.environ.get("STRIKE") and len(pages) == 3:
         if os.environ["STRIKE"] == "kill":
             os.killpg(os.getsid(0), signal.SIGKILL)  # the test starts the run in a session of its own
         raise ValueError("struck")
@@ -26,7 +27,7 @@ def test_a_killed_and_then_failed_run_ends_with_the_same_scores(run, finished):
     for path in run.parts():
         path.unlink()
     (run.folder / "trap.py").write_text(TRAP)
-    run.configure(metric_files=["trap.py"], metrics=["aopc", "faith_est", "max_sens", "trap"], protocols=["corrected"])
+    run.configure(metric_files=["trap.py"], metrics=["aopc", "faith_est", "max_sens", "trap"])
 
     assert run.snakemake(SCORES, STRIKE="kill").returncode == -signal.SIGKILL
     at_the_kill = run.parts()
