@@ -1,6 +1,6 @@
 """On pages with a known cause: which methods find it, and which metrics prefer the methods that do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,10 @@ from scipy.stats import rankdata
 
 from docxeval.analysis.cells import in_order, significant
 from docxeval.analysis.intervals import interval
+from docxeval.analysis.rankings import controls
 from docxeval.analysis.study import Study
 from docxeval.common import seeds
-from docxeval.metrics.table import INFO, MetricInfo
+from docxeval.metrics.table import INFO
 from docxeval.recorded.page import Page
 from docxeval.settings import catalog
 from docxeval.settings.config import AnalysisSettings
@@ -74,16 +75,13 @@ def concordance(ranks: np.ndarray, merit: np.ndarray) -> np.ndarray:
     return np.column_stack([(better * credit).sum((1, 2)), better.sum((1, 2))])
 
 
-def _pair_counts(
-    found: pd.DataFrame, scores: pd.DataFrame, metrics: Mapping[str, MetricInfo]
-) -> Iterable[pd.DataFrame]:
+def _pair_counts(found: pd.DataFrame, scores: pd.DataFrame, study: Study) -> Iterable[pd.DataFrame]:
     """For one setting, `concordance` of each metric among the competitive methods. An undefined score is the worst."""
     ranks = found.pivot(index="document", columns="method", values="rank")
-    controls = [name for name, info in catalog.INFO.items() if info.family == "control"]
-    ranks = ranks.loc[:, (ranks.median() <= CONTENDER) & ~ranks.columns.isin(controls)]
+    ranks = ranks.loc[:, (ranks.median() <= CONTENDER) & ~ranks.columns.isin(controls(study, list(ranks.columns)))]
     for metric, own in scores.astype({"document": str, "method": str}).groupby("metric", observed=True):
         values = own.pivot(index="document", columns="method", values="value").reindex_like(ranks).to_numpy()
-        merit = np.nan_to_num(values * (1 if metrics[str(metric)].better == "high" else -1), nan=-np.inf)
+        merit = np.nan_to_num(values * (1 if study.metrics[str(metric)].better == "high" else -1), nan=-np.inf)
         counts = pd.DataFrame(concordance(ranks.to_numpy(), merit), ranks.index, ["right", "pairs"])
         yield counts.reset_index().assign(metric=metric, **found[CAUSE].iloc[0])
 
@@ -134,7 +132,7 @@ def truth_tables(study: Study, options: AnalysisSettings) -> dict[str, pd.DataFr
     counts = [
         part
         for key, found in rows.groupby(SETTING)
-        for part in _pair_counts(found, _of_first_seed(pd.concat(by_key[key].scores())), study.metrics)
+        for part in _pair_counts(found, _of_first_seed(pd.concat(by_key[key].scores())), study)
     ]
     tables["truth_metrics"] = _agreement(pd.concat(counts), options)
     return tables
