@@ -1,14 +1,15 @@
-# Every setting of a run. The other presets list only what they change in `paper`.
+# The values of each preset. The other presets list only what they change in `paper`.
+# src/docxeval/settings/config.py says what each key means, as does the manual's page Settings.
 # Change any key for one run with `--config key=value` or `--configfile my.yaml`: mappings merge, lists replace.
 
-preset: null  # paper, small, quick or truth; with none, a machine with a GPU runs paper and one without runs quick
+preset: null
 
 presets:
   paper:
-    data_dir: data  # holds one folder per dataset
-    results_dir: results  # a run writes <results_dir>/<preset>/
+    data_dir: data
+    results_dir: results
     seed: 42
-    seeds: []  # such as [1, 2, 3]: train and draw once with each, on the documents that `seed` chooses
+    seeds: []
 
     # What to run
     datasets: [funsd, cord, sroie, wildreceipt, rvl_cdip, tobacco3482, doclaynet, docvqa]
@@ -18,22 +19,21 @@ presets:
               own_word, nearest_words]
     metrics: [compl, non_sens, aopc, abpc, suf, mon, mon_corr, faith_est, faith_corr_20, faith_corr_40, faith_corr_60,
               sens_n_20, sens_n_40, sens_n_60, infid, eff_comp, ent_comp, s_comp, spar, max_sens, avg_sens]
-    protocols: [corrected, authors]  # authors scores everything once more, as the paper's authors did
-    findings: [interactions]  # beyond attribution maps: interactions, counterfactuals
+    protocols: [corrected, authors]
+    findings: [interactions]
 
-    window: 512  # tokens; windows overlap by a quarter
-    image_size: 224  # pixels a side
-    max_targets: null  # explain a seeded sample of each page's targets, weighted so that means stay unbiased
-    context_steps: 20  # of the curves that hold a target's own words, for entities and questions; 0 leaves them out
-    label_targets: 20  # words of each predicted label that a page gives to the analyses by label, from all its windows
-    precision: auto  # of matrix products; auto is float32 on a CPU and guarded float16 on a GPU
-    batch_tokens: null  # tokens per batch when explaining; null chooses by device. It changes no result
-    threads: 4  # of a job that runs a model, at most
-    memory_mb: 16000  # that such a job asks a scheduler for
-    timings: true  # time the methods and metrics, with the device to themselves
+    window: 512
+    image_size: 224
+    max_targets: null
+    context_steps: 20
+    label_targets: 20
+    precision: auto
+    batch_tokens: null
+    threads: 4
+    memory_mb: 16000
+    timings: true
 
-    # Keys: task, format, path, validation_share, test_share, max_documents, ocr_shards, ocr_lang, explain, shard_size.
-    # A shard is about 20 minutes on a GPU.
+    # Each shard_size makes a job of about 20 minutes on a GPU.
     dataset_settings:
       funsd: {task: ser, format: funsd, explain: 50, shard_size: 3}
       cord: {task: ser, format: cord, explain: 100, shard_size: 50}
@@ -54,7 +54,6 @@ presets:
       planted_key: &relation {<<: *planted, format: planted_key, max_documents: {train: 2400, validation: 60, test: 60}}
       planted_header: {<<: *relation, format: planted_header}
 
-    # Keys: architecture; one of checkpoint, text_weights and size; revision, segment_tasks, finetuned.
     model_settings:
       bert: {architecture: bert, checkpoint: google-bert/bert-base-uncased}
       roberta: {architecture: roberta, checkpoint: FacebookAI/roberta-base}
@@ -75,61 +74,58 @@ presets:
       lilt-tiny: {architecture: lilt, size: *tiny}
       layoutlmv3-tiny: {architecture: layoutlmv3, size: *tiny}
 
-    # Options of each method. A new name with `use` adds a row: a built-in method with other options,
-    # `file.py:function`, or a class of `captum.attr`. List the name under `methods` to run it.
     method_settings:
       saliency: {signed: false}
       integrated_gradients: {steps: 200}
       gradient_shap: {samples: 200}
       deep_shap: {references: 100}
-      occlusion: {tokens: 8, pixels: 16}  # the stride is half a window
+      occlusion: {tokens: 8, pixels: 16}
       lime: {samples: 200, alpha: 0.01, standardise: true}
       kernel_shap: {samples: 200}
-      hierarchical_shapley: {budget: 2.0}  # most passes per group; feature_ablation takes 1
+      hierarchical_shapley: {budget: 2.0}
       signed_saliency: {use: saliency, signed: true}  # as the paper's authors ran it
       unscaled_lime: {use: lime, standardise: false}  # as the paper's authors ran it
-    metric_files: []  # Python files that define further metrics
+    metric_files: []
     finding_settings:
-      interactions: {words: 3}  # also between the modalities of each target's top words
-      # The most words and patches in one, each target's budget, and whether a target's own words must stay.
+      interactions: {words: 3}
       counterfactuals: {size: 8, passes: 64, keep_own_words: true}
 
-    training:  # linear warm-up, then cosine decay; the best epoch on validation is kept
+    training:
       cls: {optimiser: adam, learning_rate: 1.0e-5, weight_decay: 0, warmup_steps: 1000, batch_size: 32, epochs: 40, patience: 10}
       ser: {optimiser: adamw, learning_rate: 2.0e-5, weight_decay: 0.01, warmup_steps: 100, batch_size: 16, epochs: 100, patience: 10}
       qa: {optimiser: adamw, learning_rate: 5.0e-5, weight_decay: 0.01, warmup_steps: 1000, batch_size: 32, epochs: 50, patience: 10}
-    dataset_training:  # changes to the above for one dataset
+    dataset_training:
       rvl_cdip: {batch_size: 64}
 
-    sweep:  # chooses the baselines
-      fractions: [0.1, 0.25, 0.4, 0.8]  # of the groups, replaced at random
+    sweep:
+      fractions: [0.1, 0.25, 0.4, 0.8]
       repeats: 3
-      documents: {cls: 4000, ser: 1000, qa: 4000}  # at most, from test
+      documents: {cls: 4000, ser: 1000, qa: 4000}
 
-    probes:  # model outputs that the metrics read
-      curve_steps: 200  # aopc, abpc, suf; mon and eff_comp read at most 100
-      random_orders: 3  # aopc
-      chunks: 100  # non_sens, mon_corr
-      subsets: 200  # per level of faith_corr and sens_n
+    probes:
+      curve_steps: 200
+      random_orders: 3
+      chunks: 100
+      subsets: 200
       infidelity_draws: 200
       infidelity_deviation: 0.1
-      sensitivity_draws: 10  # max_sens, avg_sens; each draw runs every method again
+      sensitivity_draws: 10
       sensitivity_radius: 0.02
-      effect_threshold: 0.1  # a relative squared change of f below this is no effect (non_sens, eff_comp)
+      effect_threshold: 0.1
 
     scoring:
-      zero_share: 0.001  # a share of the total attribution below this is none (non_sens, s_comp)
-      normalize: false  # let sens_n and infid fit a scale factor
+      zero_share: 0.001
+      normalize: false
 
     analysis:
       alpha: 0.05
-      correct_only: false  # score only the targets that the model got right
+      correct_only: false
       bootstrap_samples: 1000
 
     report:
-      show_documents: true  # false keeps every page image and word out of the report
-      gallery_documents: 3  # per dataset and model, in the viewer
-      gallery_targets: 200  # per document, at most
+      show_documents: true
+      gallery_documents: 3
+      gallery_targets: 200
 
   small:  # real data and MiniLM-sized models, for a CPU
     models: [bert-minilm, lilt-minilm, layoutlmv3-minilm]

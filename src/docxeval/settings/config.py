@@ -38,136 +38,218 @@ def _with_corrected(protocols: list[Protocol]) -> list[Protocol]:
 
 
 class Section(BaseModel):
-    """Settings that refuse unknown keys."""
+    """Settings that refuse unknown keys. The manual's list of settings is generated from the fields' docstrings."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class DatasetSettings(Section):
     task: Task
-    format: str = Field(description="The reader's name.")
-    path: Path | None = Field(None, description="Its folder, if not <data_dir>/<name>.")
-    validation_share: Share = Field(0.05, description="Held out of train where there is no validation split.")
-    test_share: Share = Field(0.2, description="Held out where there is no test split.")
-    max_documents: dict[Literal["train", "validation", "test"], PositiveInt] = Field(
-        {}, description="Keep a seeded sample of a split."
-    )
-    ocr_shards: PositiveInt = Field(1, description="Jobs that share the OCR of pages that come without words.")
-    ocr_lang: str = Field("eng", description="Tesseract's languages for those pages, such as eng+deu.")
-    explain: PositiveInt = Field(100, description="Test documents to explain.")
-    shard_size: PositiveInt = Field(50, description="Documents per attribute or evaluate job.")
+    """What is predicted: a class for the page (`cls`), a tag for each word (`ser`) or an answer (`qa`)."""
+    format: str
+    """The name of the reader, such as `funsd`, `folder` or `huggingface`."""
+    path: Path | None = None
+    """The dataset's folder, if it is not `<data_dir>/<name>`."""
+    validation_share: Share = 0.05
+    """The share of the training split that is held out where the dataset has no validation split."""
+    test_share: Share = 0.2
+    """The share of the training split that is held out where the dataset has no test split."""
+    max_documents: dict[Literal["train", "validation", "test"], PositiveInt] = {}
+    """Keeps only a seeded sample of a split, as in `{train: 200}`. Only those pages get OCR."""
+    ocr_shards: PositiveInt = 1
+    """How many jobs share the OCR. Set it before the first run, since a change repeats the OCR and all after it."""
+    ocr_lang: str = "eng"
+    """Tesseract's languages for pages that come without words, such as `eng+deu`."""
+    explain: PositiveInt = 100
+    """How many test documents are explained."""
+    shard_size: PositiveInt = 50
+    """How many documents one job explains or scores."""
 
 
 class ModelSettings(Section):
-    architecture: str = Field(description="The `model_type` of transformers, such as bert, modernbert or vit.")
-    checkpoint: str | None = Field(None, description="A Hub name or folder to start from.")
-    revision: str | None = Field(None, description="The Hub commit of `checkpoint` or `text_weights`.")
-    text_weights: str | None = Field(None, description="A BERT whose weights fill the architecture's text stream.")
-    size: dict[str, int | float] = Field({}, description="With neither: the transformers config of an untrained model.")
-    segment_tasks: list[Task] = Field([], description="Tasks on which a word gets its whole segment's box.")
-    finetuned: dict[str, str] = Field({}, description="Per dataset, a checkpoint to use in place of fine-tuning.")
+    architecture: str
+    """The `model_type` of transformers, such as `bert`, `modernbert` or `vit`."""
+    checkpoint: str | None = None
+    """The Hub name or folder to fine-tune. Only its head and pooler may lack weights."""
+    revision: str | None = None
+    """The Hub commit of `checkpoint` or `text_weights`. The commit that was used is always recorded."""
+    text_weights: str | None = None
+    """In place of `checkpoint`, a BERT whose weights fill the part of the architecture that reads text."""
+    size: dict[str, int | float] = {}
+    """In place of both, the transformers config of an untrained model. Its tokenizer is learnt from the dataset."""
+    segment_tasks: list[Task] = []
+    """The tasks on which each word gets the box of its whole line or entity."""
+    finetuned: dict[str, str] = {}
+    """For each dataset, the folder or Hub name of a model that is already fine-tuned on it."""
 
 
 class TrainingSettings(Section):
     optimiser: Literal["adam", "adamw"]
+    """The optimiser."""
     learning_rate: PositiveFloat
+    """The highest rate, which is reached after a linear warm-up and then decays along a cosine."""
     weight_decay: Annotated[float, Field(ge=0)]
+    """The optimiser's weight decay."""
     warmup_steps: NonNegativeInt
+    """How many updates the warm-up takes."""
     batch_size: PositiveInt
+    """How many windows make one update. A batch that does not fit the device is run in pieces."""
     epochs: PositiveInt
+    """The most epochs. The one that scores best on the validation split is kept."""
     patience: PositiveInt
+    """Training stops after this many epochs without a better score."""
 
 
 class SweepSettings(Section):
     fractions: Annotated[list[Share], Field(min_length=1)]
+    """The shares of a page's groups that each candidate replaces at random."""
     repeats: PositiveInt
+    """How many times each share is drawn."""
     documents: dict[Task, PositiveInt]
+    """For each task, the most test documents on which the candidates are tried."""
 
 
 class ProbeSettings(Section):
     """What the model is asked for on behalf of the metrics."""
 
     curve_steps: PositiveInt
+    """The most steps in which a deletion curve removes a page's groups. `mon` and `eff_comp` read at most 100."""
     random_orders: PositiveInt
+    """How many random orders of removal `aopc` compares a method's order with."""
     chunks: PositiveInt
+    """The most runs of neighbouring groups into which `non_sens` and `mon_corr` divide a page."""
     subsets: Annotated[int, Field(ge=2)]
+    """How many random sets of groups are removed for each level of `faith_corr` and `sens_n`."""
     infidelity_draws: PositiveInt
+    """How many times `infid` adds noise to the input."""
     infidelity_deviation: PositiveFloat
+    """The standard deviation of that noise."""
     sensitivity_draws: PositiveInt
+    """How many noisy inputs `max_sens` and `avg_sens` try. Each one runs every method again."""
     sensitivity_radius: PositiveFloat
+    """The most that their noise adds to or takes from one input value."""
     effect_threshold: PositiveFloat
+    """`non_sens` and `eff_comp` count a squared relative change of the probability below this as no effect."""
 
 
 class MetricSettings(Section):
     """Thresholds and options that need no model."""
 
     zero_share: PositiveFloat
+    """`non_sens` and `s_comp` count a share of the total attribution below this as none."""
     normalize: bool
+    """Whether `sens_n` and `infid` fit a scale factor to the attribution before they compare it."""
 
 
 class InteractionSettings(Section):
     words: NonNegativeInt
+    """For how many of each target's most important words the interactions within the word are measured too."""
 
 
 class CounterfactualSettings(Section):
     size: PositiveInt
+    """The most words and patches in one counterfactual."""
     passes: NonNegativeInt
+    """The passes of the model that each target's search may take, beyond those that all targets share."""
     keep_own_words: bool
+    """Whether a field's or an answer's own words must stay on the page."""
 
 
 class FindingSettings(Section):
     interactions: InteractionSettings
+    """How a page's modalities work together."""
     counterfactuals: CounterfactualSettings
+    """Small sets of words and patches without which the prediction changes."""
 
 
 class AnalysisSettings(Section):
     alpha: Share
+    """The significance level of the tests. Intervals have the level 1 - `alpha`."""
     correct_only: bool
+    """Whether only the targets that the model got right are scored."""
     bootstrap_samples: PositiveInt
+    """How many times the documents are resampled for an interval."""
 
 
 class ReportSettings(Section):
-    show_documents: bool = Field(description="False keeps every page image and word out of the report.")
+    show_documents: bool
+    """With `false`, the report holds no page image and no word of any dataset."""
     gallery_documents: Annotated[int, Field(ge=0, le=GALLERY)]
+    """How many documents of each dataset and model the report's viewer shows."""
     gallery_targets: PositiveInt
+    """The most targets that the viewer shows of one document."""
 
 
 class Settings(Section):
-    """Every setting of a run; workflow_config.yaml says what each is for."""
+    """Every setting of a run. workflow_config.yaml holds each preset's values."""
 
     preset: Name
+    """The named set of values that the run starts from. The default is `paper` with a GPU and `quick` without."""
     data_dir: Path
+    """The folder that holds one folder for each dataset."""
     results_dir: Path
+    """A run writes to `<results_dir>/<preset>/`."""
     seed: NonNegativeInt
+    """The seed of every split, sample and random draw."""
     seeds: Annotated[list[NonNegativeInt], AfterValidator(lambda seeds: list(dict.fromkeys(seeds)))]
+    """Repeats the training and the draws once with each of these seeds. `seed` then chooses only the documents."""
     datasets: Names
+    """The datasets to run, by their names in `dataset_settings`."""
     models: Names
+    """The models to run on each dataset, by their names in `model_settings`."""
     methods: Names
+    """The attribution methods to run, built in or defined in `method_settings`."""
     metrics: Names
+    """The metrics that score the methods, built in or defined in `metric_files`."""
     protocols: Annotated[list[Protocol], AfterValidator(_with_corrected)]
+    """`corrected` is this project's definitions, and always runs. `authors` scores again as the paper's authors did."""
     findings: list[Literal["interactions", "counterfactuals"]]
+    """The analyses to run beside the attribution methods."""
     window: Annotated[int, Field(ge=16)]
+    """How many tokens a model reads at once. A model with fewer positions warns and uses those."""
     image_size: Annotated[int, Field(gt=0, multiple_of=16)]
+    """The side of a page's square image, in pixels. A pretrained model that reads images needs its own size."""
     max_targets: PositiveInt | None
+    """Explains a seeded sample of each page's targets, weighted so that means stay unbiased. `null` explains all."""
     context_steps: NonNegativeInt
+    """The steps of the deletion curves that keep a target's own words on the page. 0 leaves those curves out."""
     label_targets: NonNegativeInt
+    """How many words of each predicted label a page gives to the analyses by label. 0 uses the scored targets."""
     precision: Precision
+    """The number format of matrix products, training aside. `auto` is float32 on a CPU and guarded float16 on a GPU."""
     batch_tokens: PositiveInt | None
+    """The tokens in a batch while explaining, which changes no result. `null` chooses by device."""
     threads: PositiveInt
+    """The most cores of a job that runs a model or prepares a dataset."""
     memory_mb: PositiveInt
+    """The memory that a job which runs a model asks a cluster's scheduler for."""
     timings: bool
+    """Whether the methods and metrics are timed, in a job that has the device to itself."""
     dataset_settings: dict[Name, DatasetSettings]
+    """Where each dataset is, how it is read and split, and how much of it is explained."""
     model_settings: dict[Name, ModelSettings]
+    """What each model is built from. Give one of `checkpoint`, `text_weights` and `size`."""
     method_settings: dict[Name, dict[str, Any]]
+    """Each method's options. A new name with the key `use` defines a method, which runs once `methods` lists it.
+    `use` names a built-in method, `file.py:function`, or a class of `captum.attr`."""
     metric_files: list[Path]
+    """Python files that define further metrics."""
     finding_settings: FindingSettings
+    """The options of the `findings`."""
     training: dict[Task, TrainingSettings]
+    """How models are fine-tuned for each task."""
     dataset_training: dict[Name, dict[str, Any]]
+    """Changes to `training` for single datasets, with the same keys."""
     sweep: SweepSettings
+    """How the baselines are chosen. A baseline is what stands in for a removed input."""
     probes: ProbeSettings
+    """What the model is asked for on behalf of the metrics."""
     scoring: MetricSettings
+    """The metrics' thresholds and options. Changing one runs no model."""
     analysis: AnalysisSettings
+    """How scores become ranks, intervals and tests."""
     report: ReportSettings
+    """What the report shows of single documents."""
 
     @property
     def root(self) -> Path:
@@ -236,5 +318,5 @@ def load(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
             settings.training_of(dataset)
     except ValidationError as error:
         faults = "\n".join(f"  {'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"These settings are wrong; workflow_config.yaml lists the right ones.\n{faults}") from None
+        raise InputError(f"These settings are wrong; see Settings in the manual.\n{faults}") from None
     return settings
