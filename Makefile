@@ -1,6 +1,8 @@
 PYTHON ?= python3
 CORES ?= all
 DATA ?= data
+DEVICE ?= cpu
+PEER ?= .venv-peer/bin/python
 FAST := tests/engine/test_game.py tests/methods tests/metrics tests/models/test_models.py tests/backends \
 	tests/api/test_explain.py tests/api/test_storage.py tests/analysis/test_ranks.py tests/documents/test_words.py
 BIN := .venv/bin
@@ -46,11 +48,11 @@ test-slurm: setup
 	tests/slurm/run
 
 bench: setup .venv-peer/installed
-	$(BIN)/python -m benchmarks.peer --peer-python .venv-peer/bin/python --data $(DATA)
+	$(BIN)/python -m benchmarks.peer --peer-python $(PEER) --data $(DATA) --device $(DEVICE)
 
 bench-gpu: setup
 	$(BIN)/python -m benchmarks.gpu
 
 # It installs nothing, so it takes the torch that is there: that of .venv, or else that of PYTHON.
 check-gpu:
-	PYTHONPATH="$(CURDIR)/src$${PYTHONPATH:+:$$PYTHONPATH}" $(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.check_gpu
+	PYTHONPATH="$(CURDIR)/src$${PYTHONPATH:+:$$PYTHONPATH}" $(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.check_gpu --peer-python $(PEER)

@@ -45,6 +45,7 @@ class Check:
     folder: Path
     on_gpu: bool
     cores: int
+    peer: Path | None = None  # the Python of the authors' library
 
     @property
     def config(self) -> dict[str, Any]:
@@ -122,6 +123,18 @@ class Check:
             row.result = f"took {sum(end - start for start, end in row.spans) / row.estimated:.2f} of the estimate"
             rows.append(row)
         return rows
+
+    def against_peer(self) -> list[Row]:
+        """The GPU's rows of `make bench`. A missed goal fails nothing, since goals are for one kind of GPU."""
+        if not self.on_gpu or self.peer is None or not self.peer.is_file():
+            reason = "`make bench DEVICE=cuda` installs it" if self.on_gpu else "it needs a GPU"
+            return [Row("against the authors' library", f"skipped; {reason}")]
+        out = self.folder / "benchmarks.csv"
+        options = ["--device", "cuda", "--peer-python", self.peer.absolute(), "--out", out]
+        if self._run("peer", "benchmarks.peer", *options, cwd=WORKFLOW):
+            raise Failed("the benchmark stopped; see peer.log")
+        ratios = [f"{each.case} {each.ratio:.1f}x" for each in pd.read_csv(out).itertuples()]
+        return [Row("against the authors' library", ", ".join(ratios))]
 
     def long_run(self) -> list[Row]:
         preset = self.config["preset"]

@@ -50,15 +50,16 @@ def run_checks(check: Check) -> list[Row]:
     if not rows[-1].failed:  # these read its model and its times
         rows += attempt("float16 against float32", check.float16)
         rows += attempt("estimate of that run", check.stages)
+    rows += attempt("against the authors' library", check.against_peer)
     return rows + attempt("estimate of a long run", check.long_run)
 
 
-def run_all(folder: Path, start: float) -> bool:
+def run_all(folder: Path, start: float, peer: Path | None = None) -> bool:
     """Whether every check passed."""
     on_gpu = torch.cuda.is_available()
     uuid = f"GPU-{torch.cuda.get_device_properties(0).uuid}" if on_gpu else None
     with watching(uuid) as usage:
-        rows = run_checks(Check(folder, on_gpu, cores=min(os.cpu_count() or 1, 4) if on_gpu else 1))
+        rows = run_checks(Check(folder, on_gpu, cores=min(os.cpu_count() or 1, 4) if on_gpu else 1, peer=peer))
     passed = not any(row.failed for row in rows)
     verdict = "every check passed" if passed else "FAILED"
     rows.append(Row("all", verdict, [(start, time.time())]))

@@ -105,8 +105,7 @@ def main() -> None:
     settings = config.load("small", {"data_dir": given.data})
     pages, rows = documents(settings, "cord"), []
     with running(given.peer_python) as peer:
-        options = settings.probes.model_dump() | settings.scoring.model_dump()
-        print(f"The peer: {peer.ask('start', threads=torch.get_num_threads(), options=options)}.")
+        peer.start(settings)
         for model in given.models:
             checkpoint = Checkpoint.load(Path(model)) if Path(model).is_dir() else tagger(settings, model, pages)
             for weights in checkpoint.model.parameters():

@@ -57,11 +57,12 @@ class Job:
     cuts: Cuts
     precision: str = "float32"
     merged: bool = True
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         self.document = self.pages[len(self.pages) // 2]
         others = [page for page in self.pages[len(self.pages) // 4 :] if page is not self.document]
-        network = Network(self.checkpoint, "cpu", self.precision)
+        network = Network(self.checkpoint, self.device, self.precision)
         self.explainer = Explainer(network, self.settings.seed, self.cuts.targets, train=others)
         game = self.explainer.game(self.document)
         self.features, self.targets, self.real_groups = game.features, game.targets, game.n_groups

@@ -10,8 +10,11 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
+import torch
 
 from benchmarks.peer.pages import Job
+from docxeval.metrics.table import LEVELS
+from docxeval.settings.config import Settings
 
 
 class Peer:
@@ -24,6 +27,13 @@ class Peer:
         if not (answer := self.process.stdout.readline()):
             raise SystemExit(f"The peer stopped during `{action}`:\n{(self.scratch / 'log').read_text()[-3000:]}")
         return json.loads(answer)
+
+    def start(self, settings: Settings, device: str = "cpu") -> None:
+        """Give the peer our threads, device and options."""
+        threads = torch.get_num_threads()
+        options = settings.probes.model_dump() | settings.scoring.model_dump() | {"levels": LEVELS}
+        versions = self.ask("start", threads=threads, device=device, options=options)
+        print(f"The peer: {versions}. Threads a side: {threads}.")
 
     def load(self, job: Job, padded_to: int | None = None) -> None:
         """Hand a page over, and make sure that both sides hold the same function."""

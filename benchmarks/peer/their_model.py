@@ -15,13 +15,13 @@ class Page(torch.nn.Module):
     Special tokens and padding are added inside, so the peer spends nothing on masking or perturbing them.
     """
 
-    def __init__(self, folder: Path, padded_to: int | None) -> None:
+    def __init__(self, folder: Path, padded_to: int | None, device: str) -> None:
         super().__init__()
-        given = torch.load(folder / "page.pt")
+        given = torch.load(folder / "page.pt", map_location=device)
         self.second = given["second stream"]  # LiLT's box and position embeddings, side by side
         attention = "sdpa" if self.second is None else "eager"
         model = AutoModelForTokenClassification.from_pretrained(folder, attn_implementation=attention)
-        self.model = model.eval().requires_grad_(False)
+        self.model = model.to(device).eval().requires_grad_(False)
         for name, table in model.named_parameters():
             if name.endswith("position_embeddings.weight"):
                 table.zero_()  # position and layout arrive in `inputs_embeds`
@@ -35,7 +35,7 @@ class Page(torch.nn.Module):
         self.embedded, self.boxes = (
             pad(given[name], (0, 0, 0, self.length - length)) for name in ("embedded", "boxes")
         )
-        self.mask = (torch.arange(self.length) < length).long() if padded_to else None
+        self.mask = (torch.arange(self.length, device=device) < length).long() if padded_to else None
         self.batch: int | None = None  # once tuned
 
     def forward(self, *inputs: Tensor) -> Tensor:

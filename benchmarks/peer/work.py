@@ -47,14 +47,19 @@ class Cuts:
 
 def clock() -> str:
     """One thread's CPU time is its wall time on a quiet machine, and stays so on a busy one."""
-    return "cpu" if torch.get_num_threads() == 1 else "wall"
+    return "cpu" if torch.get_num_threads() == 1 and not torch.cuda.is_initialized() else "wall"
+
+
+def _now() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.process_time() if clock() == "cpu" else time.perf_counter()
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    now = time.process_time if clock() == "cpu" else time.perf_counter
-    start = now()
+    start = _now()
     result = work()
-    return now() - start, result
+    return _now() - start, result
 
 
 def fastest(work: Callable[[], Any], budget: float = 1.0) -> float:

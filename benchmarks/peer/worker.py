@@ -27,15 +27,18 @@ def best_size(run: Callable[[int], object], most: int) -> int:
 
 
 class Worker:
-    def start(self, threads: int, options: dict[str, Any]) -> dict[str, str]:
+    def start(self, threads: int, device: str, options: dict[str, Any]) -> dict[str, str]:
         torch.set_num_threads(threads)
-        self.options = options
+        self.device, self.options = device, options
         return {name: version(name) for name in ("torchxai-tools", "captum", "torch", "transformers")}
+
+    def allow_tf32(self, allowed: bool) -> None:
+        torch.set_float32_matmul_precision("high" if allowed else "highest")
 
     def load(self, folder: str, cuts: dict[str, int], padded_to: int | None) -> list[float]:
         """Take up a page, and give its targets' probabilities."""
         torch.manual_seed(0)
-        self.page, self.cuts = Page(Path(folder), padded_to), Cuts(**cuts)
+        self.page, self.cuts = Page(Path(folder), padded_to, self.device), Cuts(**cuts)
         return self.page(*self.page.inputs)[0].tolist()
 
     def tune(self) -> dict[str, int]:
@@ -72,14 +75,14 @@ class Worker:
         self.page.model.double()
         return OnSharedDraws(self.page, self.cuts, self.options, torch.load(draws)).results(method)
 
-    def time_method(self, method: str, batches: dict[str, int]) -> tuple[float, str]:
+    def time_method(self, method: str, batches: dict[str, int], budget: float = 1) -> tuple[float, str]:
         """The faster route's seconds, and its name."""
         given = self.page, method, self.page.inputs, self.cuts, Batches(**batches)
-        seconds = {"torchxai": fastest(partial(by_torchxai, *given))}
+        seconds = {"torchxai": fastest(partial(by_torchxai, *given), budget)}
         # Captum repeats its work for each target, so one of them shows whether it can win.
         count = len(self.page.targets)
         if method in AT_ONCE or count * timed(partial(by_captum, *given, 1))[0] < 1.2 * seconds["torchxai"]:
-            seconds["captum"] = fastest(partial(by_captum, *given))
+            seconds["captum"] = fastest(partial(by_captum, *given), budget)
         return min((time, route) for route, time in seconds.items())
 
     def time_page(self, batches: dict[str, int], routes: dict[str, str]) -> dict[str, float]:
