@@ -46,7 +46,13 @@ def test_a_failed_workflow_is_in_the_table_and_stops_no_other_check(part, tmp_pa
     monkeypatch.setattr(part("table").torch.cuda, "is_available", lambda: False)
     assert not part("table").run_all(tmp_path, 0)
     printed = capsys.readouterr().out
-    for text in "FAILED: pytest did not start", "FAILED: timings stopped", "9 hours", "skipped; it needs a GPU", "No GPU":
+    for text in (
+        "FAILED: pytest did not start",
+        "FAILED: timings stopped",
+        "9 hours",
+        "skipped; it needs a GPU",
+        "No GPU",
+    ):
         assert text in printed
 
 

@@ -128,6 +128,8 @@ def explain(
     question: str | None = None,
     *,
     boxes: Boxes = None,
+    format: str | None = None,
+    split: str | None = None,
     label: str | None = None,
     field: str | Sequence[str] = (),
     word: str | int | Sequence[str | int] = (),
@@ -145,12 +147,13 @@ def explain(
     """Explain the class, each predicted field or the answer, on every page.
 
     `model` is a folder, a Hub name, or a transformers model with its `tokenizer`, which is left unchanged. `file` is a
-    PDF, an image or a folder, or a list of them. `words` is a file of your own OCR, or a list with `boxes` from 0 to
-    1000; `file` is then a PIL image or nothing. `field` and `word` (a text or an index) narrow what is explained, and
-    `label` asks about another label than the predicted one. A `method` is a name or a function from a game to an
-    attribution. Several methods give a map each, and `options` go to them.
+    PDF, an image or a folder, or a list of them; with a `format`, it is a dataset. `words` is a file or a folder of
+    your own OCR, or a list with `boxes` from 0 to 1000; `file` is then a PIL image or nothing. `field` and `word` (a
+    text or an index) narrow what is explained, and `label` asks about another label than the predicted one. A `method`
+    is a name or a function from a game to an attribution. Several methods give a map each, and `options` go to them.
     """
-    sources, request = Sources(file, words, boxes, lang, pages), Request(question, label, many(field), many(word))
+    sources = Sources(file, words, boxes, lang, pages, format, split)
+    request = Request(question, label, many(field), many(word))
     explainer = PageExplainer.open(
         model, request, many(method), options or {}, many(also), log_odds, seed, tokenizer, box_level, device
     )

@@ -98,6 +98,8 @@ def evaluate(
     attributions: Attributions = None,
     words: Words = None,
     boxes: Boxes = None,
+    format: str | None = None,
+    split: str | None = None,
     question: str | None = None,
     pages: Pages = None,
     log_odds: bool | None = None,
@@ -127,7 +129,7 @@ def evaluate(
         raise InputError("Robustness metrics run a method again, so they cannot score supplied attributions.")
     specs |= {name: MethodSpec(use=f"supplied {name}") for name in supplied}
 
-    sources = Sources(files, words, boxes, lang, pages)
+    sources = Sources(files, words, boxes, lang, pages, format, split)
     network, facts = open_model(model, tokenizer, box_level, device)
     sources.reads_words = network.reads_words
     Request(question).check(network.task)

@@ -10,7 +10,9 @@ from docxeval.common.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-Words = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own OCR of one document.")]
+Words = Annotated[Path | None, typer.Option(metavar="PATH", help="Your own OCR: a file, or a folder with one each.")]
+Format = Annotated[str | None, typer.Option(metavar="NAME", help="Read each path as a dataset, such as funsd.")]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split, or all. Default: all but train.")]
 Lang = Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")]
 
 
@@ -22,7 +24,7 @@ def docxeval() -> None:
 @app.command()
 def inspect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="PDFs, images or folders.", readable=False)],
-    format: Annotated[str | None, typer.Option(metavar="NAME", help="Read PATH as a dataset, such as funsd.")] = None,
+    format: Format = None,
     words: Words = None,
     lang: Lang = "eng",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line per page or question.")] = False,
@@ -37,10 +39,12 @@ def inspect(
     """
     from docxeval.documents.listing import json_line, summary
     from docxeval.documents.pages import find_files, read_pages
+    from docxeval.documents.words.folder import WordsFiles
 
     files = paths if format else find_files(paths)
-    if words and (format or len(files) > 1):
-        raise InputError("--words holds the words of one document, so give one file and no --format.")
+    if words and format:
+        raise InputError("A dataset brings its own words, so give --words or --format, and not both.")
+    given = WordsFiles(words, files) if words else None
     errors = []
 
     def refused(_: int | None, error: InputError) -> None:
@@ -54,7 +58,7 @@ def inspect(
 
                 documents = read(file, format)
             else:
-                documents = read_pages(file, words, lang, refused=refused)
+                documents = read_pages(file, given.of(file) if given else None, lang, refused=refused)
             for document in documents:
                 typer.echo((json_line if as_json else summary)(document, file))
         except InputError as error:
@@ -124,7 +128,9 @@ def report(
 
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder or Hub name, or file.py:function.")]
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="PDFs, images or folders.", readable=False)]
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="PDFs, images, folders or datasets.", readable=False)
+]
 Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask a question-answering model.")]
 Pages = Annotated[list[int] | None, typer.Option("--page", metavar="N", help="Only this page, from 1. Repeatable.")]
 LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a model whose probabilities saturate.")]
@@ -152,6 +158,8 @@ def explain(
     model: Model,
     files: Files,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write index.html and explanations.json.")],
+    format: Format = None,
+    split: Split = None,
     words: Words = None,
     lang: Lang = "eng",
     question: Question = None,
@@ -185,7 +193,7 @@ def explain(
     from docxeval.api.sources import Sources
 
     check_free(out, FILES)
-    sources = Sources(files, words, None, lang, page)
+    sources = Sources(files, words, None, lang, page, format, split)
 
     from docxeval.api.explaining import Job
     from docxeval.api.page_explainer import PageExplainer
@@ -206,6 +214,8 @@ def evaluate(
     model: Model,
     files: Files,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write evaluation.json here.")] = None,
+    format: Format = None,
+    split: Split = None,
     words: Words = None,
     lang: Lang = "eng",
     question: Question = None,
@@ -238,6 +248,8 @@ def evaluate(
         methods=method,
         metrics=metric,
         attributions=attributions,
+        format=format,
+        split=split,
         words=words,
         question=question,
         pages=page,

@@ -31,7 +31,7 @@ def find_files(paths: Iterable[Path | str]) -> list[Path]:
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
         )
         if not inside:
-            raise InputError(f"{path} holds no PDF or image. To inspect a dataset, name its --format.")
+            raise InputError(f"{path} holds no PDF or image. If it is a dataset, name its --format.")
         found += inside
     return list(dict.fromkeys(found))
 
