@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,27 +14,28 @@ from docxeval.reporting import templates
 
 MARK = "written by docxeval"  # near the start of each JSON file
 DRAFTS = ".docxeval-writing"
+AUDIT = "audit.json"
 
 
-def check_free(out: Path, names: Iterable[str]) -> None:
+def check_free(out: Path, names: Collection[str]) -> None:
     """Refuse, before any work is done, a folder that cannot be written or that holds another's file by our names."""
     nearest = next(folder for folder in (out, *out.parents) if os.path.lexists(folder))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write to {out}: {nearest} is not a folder that you may write in.")
     for path in (out / name for name in names):
-        if os.path.lexists(path) and not _is_ours(path):
+        if os.path.lexists(path) and not _is_ours(path, "Audit" if AUDIT in names else "Explanations"):
             raise InputError(
                 f"{path} is not an earlier result of this command, so it is left as it is. Choose another --out."
             )
 
 
-def _is_ours(path: Path) -> bool:
+def _is_ours(path: Path, title: str) -> bool:
     if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
         start = file.read(1024)
-    if path.suffix == ".html":  # a benchmark's report comes from the same templates, under another title
-        return templates.is_ours(path) and b"<title>Explanations " in start
+    if path.suffix == ".html":  # every command's page comes from the same templates, under its own title
+        return templates.is_ours(path) and f"<title>{title} ".encode() in start
     return MARK.encode() in start[:100]
 
 

@@ -19,7 +19,7 @@ from docxeval.reporting import names
 from docxeval.settings import config
 from docxeval.settings.plugins import Method, MethodSpec, option_names, resolve_method, resolve_methods
 from docxeval.targets.reading import Reading
-from docxeval.targets.spec import Request
+from docxeval.targets.spec import Placed, Request
 
 DEFAULT_METHOD = "cause_search"
 
@@ -72,11 +72,18 @@ class PageExplainer:
         }
 
     def __call__(
-        self, origin: Mapping[str, Any], document: Document, announce: Callable[[str], None] = lambda line: None
+        self,
+        origin: Mapping[str, Any],
+        document: Document,
+        announce: Callable[[str], None] = lambda line: None,
+        choose: Callable[[Reading], list[Placed]] | None = None,
     ) -> ExplainedPage:
+        """`choose` gives other targets than those of the request."""
         reading, windows = self.network.read(document, self.request.question), []
         explainer, notes = Explainer(self.network, self.seed, by_content=True), reading.notes(self.request)
-        for game in explainer.games(reading, reading.choose(self.request), self.log_odds):
+        for game in explainer.games(
+            reading, choose(reading) if choose else reading.choose(self.request), self.log_odds
+        ):
             announce(f"now {names.count(game.n_targets, 'prediction')}")
             recorder = Recorder.of(game)
             if not (methods := recorder.runnable(self.methods)):

@@ -87,17 +87,24 @@ def _fault(error: Mapping[str, Any]) -> str:
     return str(error["error"]) if error["file"] in error["error"] else f"{where}: {error['error']}"
 
 
-def render(
+def contents(
     model: Mapping[str, Any], settings: Mapping[str, Any], pages: Iterable[Shown], errors: Sequence[Mapping[str, Any]]
-) -> Iterable[str]:
-    """The file in pieces, with one page in memory at a time. `pages` is gone through twice."""
+) -> dict[str, Any]:
+    """What a template needs to hold the viewer, with one page in memory at a time. `pages` is gone through twice."""
     entries = _entries(pages)
     scripts = (
         (entry.key, viewer.data_script(viewer.explained_data(page, _name(page), _page_record(page)), scan))
         for entry, (page, scan) in zip(entries, pages, strict=True)
     )
     values = {"record": _run_record(model, settings), "faults": list(dict.fromkeys(map(_fault, errors)))}
-    yield from templates.render("viewer.html", entries=list(map(asdict, entries)), scripts=scripts, **values)
+    return values | {"entries": list(map(asdict, entries)), "scripts": scripts}
+
+
+def render(
+    model: Mapping[str, Any], settings: Mapping[str, Any], pages: Iterable[Shown], errors: Sequence[Mapping[str, Any]]
+) -> Iterable[str]:
+    """The file in pieces."""
+    yield from templates.render("viewer.html", **contents(model, settings, pages, errors))
 
 
 def scans(path: Path, pages: Sequence[ExplainedPage]) -> list[bytes | None]:

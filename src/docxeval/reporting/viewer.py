@@ -70,10 +70,14 @@ def _window(window: Page, labels: Sequence[Mapping[str, str]]) -> dict[str, Any]
     }
 
 
+def target_key(label: str, words: Sequence[int]) -> str:
+    """A link names a target by what it is, so that it outlasts a run with other options."""
+    return "-".join(map(str, [label, *words[:1], *words[1:][-1:]]))
+
+
 def _page(words: list[str], boxes: list[Box], windows: Sequence[Page]) -> dict[str, Any]:
     targets = [(window, target) for window in windows for target in window.targets]
-    # A link names a target by what it is, so that it outlasts a run with other options.
-    keys = distinct("-".join(map(str, [each.label, *each.words[:1], *each.words[1:][-1:]])) for _, each in targets)
+    keys = distinct(target_key(each.label, each.words) for _, each in targets)
     named = zip(keys, wording.titles(targets), strict=True)
     labels = iter({"key": key, "title": title, "place": place} for key, (title, place) in named)
     return {
