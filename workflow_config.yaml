@@ -25,11 +25,13 @@ presets:
     window: 512
     image_size: 224
     max_targets: null
+    samples: {}
     context_steps: 20
     label_targets: 20
     precision: auto
     batch_tokens: null
     threads: 4
+    jobs_per_gpu: null
     memory_mb: 16000
     timings: true
 
@@ -126,6 +128,27 @@ presets:
       show_documents: true
       gallery_documents: 3
       gallery_targets: 200
+
+  overnight:  # the paper's models and counts, on samples that one H100 gets through in a night
+    samples:
+      cls: {maps: 60, curves: 30, robustness: 10}
+      ser: {maps: 40, curves: 24, robustness: 10, targets: 3}
+      qa: {maps: 60, curves: 30, robustness: 10}
+    label_targets: 2
+    timings: false
+    dataset_settings:
+      funsd: &one_job {shard_size: 100}
+      cord: *one_job
+      sroie: *one_job
+      wildreceipt: *one_job
+      rvl_cdip: {max_documents: {train: 40000, validation: 2000, test: 4000}}
+      doclaynet: {max_documents: {train: 20000, validation: 1000, test: 4000}}
+      docvqa: {<<: *one_job, max_documents: {validation: 500}}
+    dataset_training:
+      rvl_cdip: {epochs: 8}
+      doclaynet: {epochs: 8}
+      docvqa: {epochs: 5}
+    sweep: {documents: {cls: 400, ser: 100, qa: 400}}
 
   small:  # real data and MiniLM-sized models, for a CPU
     models: [bert-minilm, lilt-minilm, layoutlmv3-minilm]

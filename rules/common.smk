@@ -13,6 +13,7 @@ from docxeval.stages.freshness import Freshness
 from docxeval.stages.nvidia import has_gpu
 from docxeval.stages.plan import Plan, job
 from docxeval.stages.recipes import recipe
+from docxeval.stages.sharing import Sharing
 from docxeval.stages.withdraw import withdraw
 
 
@@ -37,8 +38,14 @@ RECORDED_STAGE = STAGE + " --recipe {params.recipe:q}"
 shards = plan.shards
 freshness = Freshness(plan)
 
-# It changes no result, so it stays out of the params, where a change would run jobs again.
-os.environ["DOCXEVAL_BATCH_TOKENS"] = str(settings.batch_tokens or 0)
+LOCAL = workflow.is_main_process and not workflow.resource_settings.nodes
+gpus = workflow.global_resources.get("gpu").value
+sharing = Sharing.of(settings, gpus, LOCAL)
+sharing.publish()
+if gpus:  # users count GPUs, and Snakemake is to count the places on them
+    workflow.register_resource("gpu", gpus * sharing.jobs)
+# Work on a GPU keeps one core busy. A job that asked for more would wait for ever behind jobs that take one, as OCR's do.
+MODEL_THREADS = 1 if LOCAL and has_gpu() else settings.threads
 
 
 def unless_outdated(name):

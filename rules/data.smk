@@ -79,7 +79,7 @@ rule prepare:
         recipe=recipe_of("prepare"),
     log:
         ROOT / "logs/prepare/{dataset}.log",
-    # Asking for more than the other jobs do would leave this one waiting for cores that they keep taking.
+    priority: 1  # ahead of other datasets' OCR, since the GPUs wait for it
     threads: lambda w: settings.threads if settings.dataset_settings[w.dataset].format in FORMATS else 1
     resources:
         mem_mb=4000,

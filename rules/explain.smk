@@ -10,7 +10,8 @@ rule attribute:
         job=lambda w: job("attribute", shard=plan.shard(w.dataset, w.model, int(w.shard))),
     log:
         ROOT / "logs/attribute/{dataset}/{model}/{shard}.log",
-    threads: settings.threads
+    threads: MODEL_THREADS
+    priority: 1
     resources:
         gpu=1,
         mem_mb=settings.memory_mb,
@@ -38,7 +39,8 @@ rule evaluate:
         recipe=recipe_of("evaluate"),
     log:
         ROOT / "logs/evaluate/{dataset}/{model}/{shard}.log",
-    threads: settings.threads
+    threads: MODEL_THREADS
+    priority: 1
     resources:
         gpu=1,
         mem_mb=settings.memory_mb,
@@ -47,7 +49,7 @@ rule evaluate:
         RECORDED_STAGE
 
 
-# A GPU's lock keeps other jobs off it. To have a CPU to itself, a job must hold every core,
+# A GPU's locks keep other jobs off it. To have a CPU to itself, a job must hold every core,
 # unless a scheduler gives it cores of its own, which is when Snakemake counts jobs (`nodes`).
 rule timings:
     input:
@@ -59,9 +61,9 @@ rule timings:
         job=lambda w: job("timings", **plan.timing(w.dataset, w.model)),
     log:
         ROOT / "logs/timings/{dataset}/{model}.log",
-    threads: settings.threads if has_gpu() or workflow.resource_settings.nodes else workflow.resource_settings.cores or 1
+    threads: MODEL_THREADS if has_gpu() or workflow.resource_settings.nodes else workflow.resource_settings.cores or 1
     resources:
-        gpu=1,
+        gpu=sharing.jobs,
         mem_mb=settings.memory_mb,
         runtime=120,
     shell:

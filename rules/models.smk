@@ -21,7 +21,8 @@ rule finetune:
         recipe=recipe_of("finetune"),
     log:
         ROOT / "logs/finetune/{dataset}/{model}.log",
-    threads: settings.threads
+    threads: MODEL_THREADS
+    priority: 1
     resources:
         gpu=1,
         mem_mb=settings.memory_mb,
@@ -48,7 +49,8 @@ rule sweep:
         recipe=recipe_of("sweep"),
     log:
         ROOT / "logs/sweep/{dataset}/{model}.log",
-    threads: settings.threads
+    threads: MODEL_THREADS
+    priority: 1
     resources:
         gpu=1,
         mem_mb=settings.memory_mb,

@@ -20,7 +20,7 @@ from benchmarks.check_gpu.busy import Span
 from benchmarks.check_gpu.pages import write_pages
 from docxeval.common.files import WORKFLOW
 from docxeval.estimate.replica import BASE
-from docxeval.estimate.study import Estimate, estimate
+from docxeval.estimate.study import Estimate, estimate, time_models
 from docxeval.stages.plan import Plan
 
 DATASET, MODEL = "pages", "layoutlmv3-untrained"  # the architecture that has every modality
@@ -145,7 +145,8 @@ class Check:
         return [Row(f"estimate of {preset}", "{} hours, {} more of fine-tuning, {} core-hours of OCR".format(*hours))]
 
     def _estimate(self, config: dict[str, Any]) -> Estimate:
-        return estimate(Plan(config), self.cores)
+        plan = Plan(config)
+        return estimate(plan, time_models(plan, self.cores), self.cores)
 
 
 def _seconds(whole: Estimate, stage: str) -> float:

@@ -46,6 +46,15 @@ def test_cells_cover_the_true_mean(kind, documents):
     assert 0.93 <= ((cells["low"] < 0) & (cells["high"] > 0)).mean() <= 0.98
 
 
+@pytest.mark.parametrize("documents", [4, 10])
+def test_a_metric_with_a_smaller_sample_gets_an_interval_for_its_own_size(documents):
+    scores, metrics = study(noise("normal", 1001, 1, 40))
+    kept = scores[(scores["metric"] == "1000") | (scores["document"] < f"{documents:04}")]
+    cells = estimate({("d", "m"): document_totals([kept])}, metrics, 500).table(0.05)
+    assert cells["documents"].tolist() == [documents] * 1000 + [40]
+    assert 0.93 <= ((cells["low"] < 0) & (cells["high"] > 0)).mean() <= 0.985
+
+
 @pytest.mark.parametrize("kind", NOISE)
 def test_paired_differences_cover_the_true_gap(kind):
     pages = 5 * np.random.default_rng(1).normal(size=(2000, 1, 10))  # which hide the gap's skew in either method

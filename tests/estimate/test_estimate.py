@@ -10,7 +10,7 @@ from workflow_run import DATASET, DOCUMENTS, WORK, plan
 from docxeval.cli import app
 from docxeval.common.errors import InputError
 from docxeval.documents.prepared import Prepared
-from docxeval.estimate import replica, study, table
+from docxeval.estimate import replica, study, table, timings
 from docxeval.estimate.corpus import corpus_of
 from docxeval.estimate.speed import Speed
 from docxeval.settings import config
@@ -20,7 +20,7 @@ from docxeval.stages.plan import Plan
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(study, "start_up_seconds", lambda: 0)
+    monkeypatch.setattr(timings, "start_up_seconds", lambda: 0)
     monkeypatch.setattr(study.torch, "set_num_threads", lambda count: None)
 
 
@@ -32,8 +32,8 @@ def priced(monkeypatch):
         kinds = "curve fast fine check float32 gradient call noise features lime kernel_shap occlusion"
         kinds += " train update load score"
         speed = Speed([1], [dict.fromkeys(kinds.split(), 0) | seconds], 1, 0, 12, 768, 0, 0)
-        monkeypatch.setattr(study, "_speed", lambda *arguments: speed)
-        return study.estimate(plan)
+        monkeypatch.setattr(timings, "_speed", lambda *arguments: speed)
+        return study.estimate(plan, study.time_models(plan), 16)
 
     return estimate
 
@@ -56,6 +56,21 @@ def test_fewer_targets_shorten_the_curves_of_entity_pages_alone(priced):
     full, few = (priced(Plan({"preset": "paper", "max_targets": count}), curve=1).costs for count in (None, 16))
     assert few["funsd", "evaluate"].seconds < full["funsd", "evaluate"].seconds / 5
     assert few["rvl_cdip", "evaluate"] == full["rvl_cdip", "evaluate"]
+
+
+def test_each_family_of_metrics_is_counted_on_its_own_sample(priced):
+    def seconds(**sample):
+        changes = {"preset": "paper", "datasets": ["rvl_cdip"], "samples": {"cls": sample}, "protocols": ["corrected"]}
+        return priced(Plan(changes), curve=1).costs["rvl_cdip", "evaluate"].seconds
+
+    assert seconds(curves=100) == pytest.approx(seconds() / 10) == seconds(maps=100)
+    assert seconds(robustness=100) == seconds()
+
+
+def test_ocr_is_spread_over_the_cores_and_the_gpu_is_not(priced):
+    result = priced(Plan({"preset": "paper", "datasets": ["rvl_cdip"], "models": ["bert"]}), train=1e-3)
+    own = {stage: cost.seconds for (dataset, stage), cost in result.costs.items() if dataset == "rvl_cdip"}
+    assert result.elapsed == pytest.approx(own["ocr"] / 16 + own["prepare"] / 4 + own["finetune"], rel=0.01)
 
 
 def test_a_known_cause_runs_each_method_on_two_randomised_models_too(priced):
@@ -114,3 +129,28 @@ def test_the_command_times_real_models_with_no_data(tmp_path):
     assert total > without > 0
     assert "Sized from typical pages: cord, docvqa." in done.stdout
     assert not list(tmp_path.iterdir())
+
+    first = CliRunner().invoke(app, [*arguments, "--record", "mine.json"])
+    timings._speed.cache_clear()
+    again = CliRunner().invoke(app, [*arguments, "--timings", "mine.json"])
+    assert first.stdout == again.stdout == done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("h100", {"window": 128}, "hold only for window=512"),
+        ("H100", {"models": ["bert-tiny"]}, "lack bert-tiny"),
+        ("a100", {}, "none of the recorded timings: h100"),
+        (__file__, {}, "holds no timings"),
+    ],
+)
+def test_timings_that_do_not_fit_are_refused(name, changes, message):
+    with pytest.raises(InputError, match=message):
+        study.estimate(Plan({"preset": "paper", **changes}), timings.Timings.load(name))
+
+
+def test_overnight_fits_a_night_on_the_recorded_h100_and_paper_does_not():
+    recorded = timings.Timings.load("h100")
+    night, paper = (study.estimate(Plan({"preset": name}), recorded, 16).elapsed for name in ("overnight", "paper"))
+    assert night <= 12 * 3600 < paper / 10

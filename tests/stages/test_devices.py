@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pandas as pd
@@ -14,7 +15,7 @@ from workflow_run import DATASET, MODEL, WORK, plan
 
 from docxeval.common.errors import InputError
 from docxeval.common.files import read_json
-from docxeval.stages import attribute, devices, evaluate, finetune, sweep, timings
+from docxeval.stages import attribute, devices, evaluate, finetune, sharing, sweep, timings
 
 
 @pytest.fixture(autouse=True)
@@ -49,14 +50,60 @@ def test_a_job_waits_for_the_only_device_until_its_holder_is_killed(tmp_path, mo
         assert holder.returncode is not None
 
 
-def test_a_job_uses_the_visible_gpu_that_it_locked(monkeypatch):
-    chosen = []
+@pytest.fixture
+def cards(monkeypatch):
+    """Three GPUs of 80 GiB, and the devices and shares of their memory that jobs have taken."""
+    taken = SimpleNamespace(devices=[], shares=[])
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda index: SimpleNamespace(uuid=f"gpu{index}"))
-    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    properties = [SimpleNamespace(uuid=f"gpu{index}", total_memory=80 * 2**30) for index in range(3)]
+    monkeypatch.setattr(torch.cuda, "get_device_properties", properties.__getitem__)
+    monkeypatch.setattr(torch.cuda, "set_device", taken.devices.append)
+    monkeypatch.setattr(torch.cuda, "set_per_process_memory_fraction", taken.shares.append)
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: None)
+    return taken
+
+
+def test_a_job_uses_the_visible_gpu_that_it_locked(cards):
     with devices.own_device() as first, devices.own_device() as second:
-        assert (first, second, chosen) == ("cuda:0", "cuda:1", [0, 1])
+        assert (first, second, cards.devices, cards.shares) == ("cuda:0", "cuda:1", [0, 1], [])
+
+
+def test_jobs_spread_over_the_runs_gpus_and_share_their_memory(cards, monkeypatch):
+    monkeypatch.setenv(sharing.VARIABLE, sharing.Sharing(jobs=2, gpus=2).model_dump_json())
+    with ExitStack() as jobs:
+        for _ in range(5):  # the last stands for a job of another run
+            jobs.enter_context(devices.own_device())
+    assert (cards.devices, cards.shares) == ([0, 1, 0, 1, 2], [pytest.approx(39 / 80)] * 5)
+
+
+def test_a_job_that_outgrows_its_share_gets_the_whole_gpu(cards, monkeypatch):
+    monkeypatch.setenv(sharing.VARIABLE, sharing.Sharing(jobs=3).model_dump_json())
+
+    @devices.alone_if_need_be
+    def stage():
+        with devices.own_device():
+            if cards.shares[-1] < 1:
+                raise torch.OutOfMemoryError
+            return take(["gpu0-0", "gpu0-1", "gpu0-2", "gpu1-0"])
+
+    assert stage() == 3
+
+
+@pytest.mark.parametrize(
+    ("memory", "local", "jobs"),
+    [
+        (["81559"], True, 3),
+        (["81559", "49140"], True, 2),
+        (["11264"], True, 1),
+        (["[N/A]"], True, 1),
+        (["81559"], False, 1),
+    ],
+)
+def test_as_many_jobs_share_a_gpu_as_fit_its_memory(monkeypatch, memory, local, jobs):
+    monkeypatch.setattr(sharing.nvidia, "has_gpu", lambda: True)
+    monkeypatch.setattr(sharing.nvidia, "query", lambda field: [[each] for each in memory])
+    assert sharing.Sharing.of(plan().settings, 1, local).jobs == jobs
 
 
 def test_a_job_does_not_fall_back_to_the_cpu_beside_a_gpu(monkeypatch):

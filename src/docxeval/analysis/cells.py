@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,14 @@ def in_order(names: Iterable[str], known: Iterable[str]) -> list[str]:
     return [name for name in usual if name in present] + sorted(present - set(usual))
 
 
+class Measured(NamedTuple):
+    """The metrics of one setting that were measured on the same documents."""
+
+    setting: int
+    metrics: np.ndarray  # (Q,) which they are
+    residuals: np.ndarray  # (D, M, those) each document's pull on the mean
+
+
 @dataclass(frozen=True)
 class Cells:
     """S settings, M methods and Q metrics. On the first axis come the estimate and then B replicates."""
@@ -66,12 +75,12 @@ class Cells:
     settings: list[tuple[str, str]]
     methods: list[str]
     metrics: dict[str, MetricInfo]
-    documents: np.ndarray  # (S,)
+    documents: np.ndarray  # (S, Q) how many each metric was measured on
     scores: np.ndarray  # (S, M, Q) how many there are; 0 where the cell is missing
     undefined: np.ndarray  # (S, M, Q)
     means: np.ndarray  # (1 + B, S, M, Q)
     failed: np.ndarray  # (1 + B, S, M, Q) over half of the scores are undefined
-    residuals: dict[int, np.ndarray]  # per setting that has scores, (D, M, Q): each document's pull on the mean
+    samples: list[Measured]
 
     @cached_property
     def merit(self) -> np.ndarray:
@@ -82,9 +91,9 @@ class Cells:
     def table(self, alpha: float) -> pd.DataFrame:
         index = pd.MultiIndex.from_product([range(len(self.settings)), self.methods, list(self.metrics)])
         low, high = np.full((2, *self.scores.shape), np.nan)
-        for s, residuals in self.residuals.items():
-            low[s], high[s] = mean_interval(self.means[:, s], residuals, alpha)
-        alone = (self.documents < 2)[:, None, None]
+        for s, which, residuals in self.samples:
+            low[s][:, which], high[s][:, which] = mean_interval(self.means[:, s][..., which], residuals, alpha)
+        alone = (self.documents < 2)[:, None]
         columns = {
             "mean": self.means[0],
             "low": np.where(alone, np.nan, low),
@@ -95,7 +104,8 @@ class Cells:
         }
         table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
         table = table.rename_axis(["setting", "method", "metric"]).reset_index()
-        names = pd.DataFrame(self.settings, columns=["dataset", "model"]).assign(documents=self.documents)
+        table.insert(0, "documents", np.broadcast_to(self.documents[:, None], self.scores.shape).ravel())
+        names = pd.DataFrame(self.settings, columns=["dataset", "model"])
         table = names.merge(table, left_index=True, right_on="setting").drop(columns="setting")
         return table[table["scores"] > 0].reset_index(drop=True)
 
@@ -135,12 +145,11 @@ def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> C
     """Cells from each setting's `document_totals`. One resample of documents serves every method and metric."""
     methods = in_order((name for table in totals.values() for name in table["method"].unique()), catalog.METHODS)
     metrics = in_order((name for table in totals.values() for name in table["metric"].unique()), INFO)
-    documents = np.array([table["document"].nunique() for table in totals.values()], int)
-    samples = samples if documents.max(initial=0) > 1 else 0
+    samples = samples if any(table["document"].nunique() > 1 for table in totals.values()) else 0
     shape = (1 + samples, len(totals), len(methods), len(metrics))
     means, failed = np.full(shape, np.nan), np.ones(shape, bool)
     scores, undefined = np.zeros((2, *shape[1:]), int)
-    residuals = {}
+    documents, measured = np.zeros((len(totals), len(metrics)), int), []
 
     for s, ((dataset, model), table) in enumerate(totals.items()):
         if table.empty:
@@ -154,11 +163,17 @@ def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> C
         counts = generator.multinomial(len(names), np.full(len(names), 1 / len(names)), samples)
         drawn = np.tensordot(np.vstack([np.ones(len(names)), counts]), sums, 1)  # (1 + B, M, Q, 4)
         total, weight, count, missing = np.moveaxis(drawn, -1, 0)
+        present = sums[..., 2].any(1).T  # (Q, D) a costly metric may have fewer documents than the others
+        documents[s] = present.sum(1)
         with np.errstate(invalid="ignore"):
             repeats = _seed_errors(table, total.shape, where[1:], seeds.generator("seeds", dataset, model))
-            means[:, s] = significant(_widened(total / weight, len(names), generator) + repeats, 12)
-            residuals[s] = (sums[..., 0] - sums[..., 1] * total[0] / weight[0]) / sums[..., 1].mean(0)
+            drawn, pulls = total / weight, sums[..., 0] - sums[..., 1] * total[0] / weight[0]
+            for own in np.unique(present[present.any(1)], axis=0)[::-1]:
+                which = (present == own).all(1)
+                drawn[..., which] = _widened(drawn[..., which], own.sum(), generator)
+                measured.append(Measured(s, which, (pulls[own] / sums[own, ..., 1].mean(0))[..., which]))
+            means[:, s] = significant(drawn + repeats, 12)
         failed[:, s] = (2 * missing > count) | (weight == 0)
         scores[s], undefined[s] = count[0], missing[0]
     known = {name: infos[name] for name in metrics}
-    return Cells(list(totals), methods, known, documents, scores, undefined, means, failed, residuals)
+    return Cells(list(totals), methods, known, documents, scores, undefined, means, failed, measured)

@@ -59,8 +59,9 @@ def paired_difference(
     first, second = cells.methods.index(method), cells.methods.index(other)
     gaps = cells.means[:, :, first] - cells.means[:, :, second]
     low, high = np.full((2, *gaps.shape[1:]), np.nan)
-    for s, residuals in cells.residuals.items():
-        low[s], high[s] = mean_interval(gaps[:, s], residuals[:, first] - residuals[:, second], alpha)
+    for s, which, residuals in cells.samples:
+        pulls = residuals[:, first] - residuals[:, second]
+        low[s, which], high[s, which] = mean_interval(gaps[:, s, which], pulls, alpha)
     rows = [
         (*setting, metric, gaps[0, s, q], low[s, q], high[s, q])
         for s, setting in enumerate(cells.settings)

@@ -77,7 +77,8 @@ class Evidence:
 
     @property
     def documents(self) -> float:
-        return float(np.median(self.cells.documents[self.settings]))
+        """Of the median setting's smallest sample."""
+        return float(np.median([min(filter(None, own), default=0) for own in self.cells.documents[self.settings]]))
 
     def rows(self, table: str, lacking: str, pretrained: str = "", **where: object) -> pd.DataFrame:
         """The rows of a table that have the given values, or one of a list of them.

@@ -85,8 +85,14 @@ def run(arguments: SnakemakeArguments = None) -> None:
     run_snakemake(arguments or [])
 
 
-@app.command(context_settings=PASSED_ON)
-def estimate(arguments: SnakemakeArguments = None) -> None:
+@app.command(context_settings=PASSED_ON | {"allow_interspersed_args": True})
+def estimate(
+    arguments: SnakemakeArguments = None,
+    timings: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use recorded timings, `h100` or a file, and not this device.")
+    ] = None,
+    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the timings for `--timings`.")] = None,
+) -> None:
     """Print the hours, memory and disk that `run` would take with the same arguments.
 
     It times the models on this device, and needs no data and no download.
@@ -94,6 +100,7 @@ def estimate(arguments: SnakemakeArguments = None) -> None:
     \b
     Examples:
       docxeval estimate --config preset=paper max_targets=16
+      docxeval estimate --timings h100 --cores 16 --config preset=overnight
       docxeval estimate funsd --cores 2 --configfile my.yaml
     """
     from docxeval.cli.launch import read_arguments
@@ -102,8 +109,12 @@ def estimate(arguments: SnakemakeArguments = None) -> None:
     typer.echo(plan.heading, err=True)
 
     from docxeval.estimate import study, table
+    from docxeval.estimate.timings import Timings
 
-    typer.echo(table.render(study.estimate(plan, cores)))
+    used = Timings.load(timings) if timings else study.time_models(plan, cores)
+    if record:
+        used.save(record)
+    typer.echo(table.render(study.estimate(plan, used, cores)))
 
 
 @app.command()

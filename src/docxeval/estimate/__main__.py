@@ -4,7 +4,7 @@ import argparse
 
 import yaml
 
-from docxeval.estimate.study import estimate
+from docxeval.estimate.study import estimate, time_models
 from docxeval.estimate.table import render
 from docxeval.stages.plan import Plan
 
@@ -15,7 +15,8 @@ def main() -> None:
     parser.add_argument("--compiled", action="store_true", help="on a GPU, compile first, as long jobs do")
     options = parser.parse_args()
     for changes in options.runs:
-        result = estimate(Plan(yaml.safe_load(changes)), compiled=options.compiled)
+        plan = Plan(yaml.safe_load(changes))
+        result = estimate(plan, time_models(plan, compiled=options.compiled))
         print(changes, render(result), "", sep="\n", flush=True)
 
 

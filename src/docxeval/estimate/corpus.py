@@ -94,5 +94,5 @@ def corpus_of(settings: Settings, dataset: str) -> Corpus:
     if is_prepared:
         train, test = ([len(page.words) for page in prepared.split(split)[:SAMPLE]] for split in ("train", "test"))
         corpus = replace(corpus, words=train, explained_words=test, source="the prepared data")
-    explained = corpus.explained_words[: own.explain] or corpus.words
+    explained = corpus.explained_words[: settings.explained(dataset)] or corpus.words
     return replace(corpus, explained_words=explained, question_words=corpus.question_words * (own.task == "qa"))

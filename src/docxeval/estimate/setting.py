@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
+from typing import get_args
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from docxeval.estimate.corpus import Corpus
 from docxeval.estimate.replica import SPECIAL_TOKENS, has_bpe, modalities
 from docxeval.estimate.speed import Speed
 from docxeval.findings import COSTS, check
+from docxeval.metrics.table import INFO, sample_family
 from docxeval.models.families import LAYOUT_STREAM
 from docxeval.models.windows import window_starts
 from docxeval.probes.cost import (
@@ -26,7 +29,7 @@ from docxeval.probes.cost import (
     context_work,
     evaluate_work,
 )
-from docxeval.settings.config import GALLERY, Settings, Task
+from docxeval.settings.config import GALLERY, Family, Settings, Task
 from docxeval.stages import timings
 from docxeval.stages.plan import Plan
 
@@ -74,10 +77,11 @@ class Pages:
         settings, model, asked = self.settings, self.settings.model_settings[self.model], self.corpus.question_words
         rate = self.corpus.tokens_per_word[has_bpe(model)]
         room = max(settings.window - SPECIAL_TOKENS - round(asked * rate), settings.window // 4)
+        most = settings.sample_of(self.dataset).targets
         word, shapes = np.arange(max(round(words * rate), 1)) // rate, []
         for begin in list(window_starts(word, room, settings.window))[: 1 if self.task == "cls" else None]:
             tokens, on_page = len(word[begin : begin + room]), len(set(word[begin : begin + room]))
-            targets = min({"cls": 1, "ser": on_page, "qa": 2}[self.task], settings.max_targets or on_page + 2)
+            targets = min({"cls": 1, "ser": on_page, "qa": 2}[self.task], most or on_page + 2)
             sizes = tokens + round(asked * rate), on_page + asked, targets, settings.image_size
             shapes.append(Shape(modalities(model.architecture), *sizes))
         return shapes
@@ -161,9 +165,12 @@ class SettingCosts:
         memory = 3 * speed.weights + speed.batch_tokens * speed.gradient_bytes + copies * inputs
         return self._job(jobs, pages * self._mean(shapes, work), memory, 8 * pages * fmean(map(values, shapes)))
 
+    def _sampled(self, family: Family) -> int:
+        return self.plan.settings.sample_of(self.pages.dataset).documents(family, self.pages.corpus.documents[2])
+
     @property
     def _explained_pages(self) -> int:
-        return min(self.plan.settings.dataset_settings[self.pages.dataset].explain, self.pages.corpus.documents[2])
+        return self._sampled("maps")
 
     def _shards(self, work: Callable[[Shape], Work], values: Callable[[Shape], int]) -> Cost:
         return self._explaining(len(self.plan.shards(self.pages.dataset)), self._explained_pages, work, values)
@@ -208,18 +215,17 @@ class SettingCosts:
                 shape.targets * (len(methods) * own + shared) + (3 * probes.subsets + probes.chunks) * shape.groups // 8
             )
 
-        def work(shape: Shape) -> Work:
-            given = shape, methods, settings.metrics, probes
-            context = context_work(*given[:3], self.plan.context_steps(self.pages.dataset), probes.random_orders)
-            return (
-                evaluate_work(*given)
-                + context
-                + (authors_evaluate_work(*given, self._apart) if self._authors else Work())
-            )
+        def work(family: Family, shape: Shape) -> Work:
+            metrics = [name for name in settings.metrics if name in INFO and sample_family(name, INFO[name]) == family]
+            given, steps = (shape, methods, metrics, probes), self.plan.context_steps(self.pages.dataset)
+            context = context_work(*given[:3], steps * (family == "curves"), probes.random_orders)
+            more = authors_evaluate_work(*given, self._apart) if self._authors else Work()
+            return evaluate_work(*given) + context + more
 
-        shown = min(GALLERY, self._explained_pages)
-        checks = Cost(shown * self._mean(self.pages.explained, lambda shape: check.cost(shape, len(methods))))
-        return checks + self._shards(work, values)
+        shapes, checked = self.pages.explained, min(GALLERY, self._sampled("robustness"))
+        seconds = sum(self._sampled(family) * self._mean(shapes, partial(work, family)) for family in get_args(Family))
+        seconds += checked * self._mean(shapes, lambda shape: check.cost(shape, len(methods)))
+        return Cost(seconds) + self._shards(lambda shape: Work(), values)
 
     def timings(self) -> Cost:
         shard = self.plan.timing(self.pages.dataset, self.pages.model)["shard"]

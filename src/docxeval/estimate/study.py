@@ -1,24 +1,19 @@
 """The cost of a whole run, by stage and dataset."""
 
-import gc
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache
 
 import psutil
 import torch
 
 from docxeval.engine.cost import Shape
-from docxeval.engine.network import Network, default_device
 from docxeval.estimate.corpus import Corpus, corpus_of
-from docxeval.estimate.replica import base_size, replica, size_of
+from docxeval.estimate.replica import size_of
 from docxeval.estimate.setting import GB, Cost, Machine, Pages, SettingCosts
-from docxeval.estimate.speed import Speed, compiling, measure, start_up_seconds
+from docxeval.estimate.timings import Timings
 from docxeval.methods import method_work
 from docxeval.metrics.table import INFO
-from docxeval.settings.config import Precision, Settings
-from docxeval.stages.devices import device_name
+from docxeval.settings.config import Settings
 from docxeval.stages.plan import Plan
 
 STAGES = ("download", "ocr", "prepare", "finetune", "sweep", "attribute", "evaluate", "timings", "report")
@@ -33,6 +28,8 @@ class Estimate:
     device: str
     costs: dict[tuple[str, str], Cost] = field(default_factory=lambda: defaultdict(Cost))  # by dataset and stage
     shortest_training: float = 0  # seconds, if the first epoch of every setting is its best
+    cores: int = 1
+    elapsed: float = 0  # seconds from the data to the report, with so many cores
     notes: list[str] = field(default_factory=list)
 
 
@@ -54,61 +51,59 @@ def _lengths(pages: list[Pages]) -> tuple[int, ...]:
     return tuple(sorted({low, high, (low + high) // 2 if high > 2.5 * low else low}))
 
 
-@cache
-def _speed(
-    architecture: str,
-    size: str,
-    tokens: tuple[int, ...],
-    image_size: int,
-    batch_size: int,
-    precision: Precision,
-    batch_tokens: int | None,
-    compiled: bool,
-) -> Speed:
-    gc.collect()  # the model timed before, which may fill the GPU
-    network = Network(replica(architecture, json.loads(size), image_size), None, precision, batch_tokens)
-    with compiling(at_once=compiled):
-        return measure(network, tokens, image_size, batch_size)
-
-
 def _uncounted(plan: Plan) -> list[str]:
     shape = Shape(("text",), tokens=1, words=1, targets=1, image_size=0)
     methods = [name for name, spec in plan.methods.items() if not method_work(shape, spec)]
     return methods + [name for name in plan.settings.metrics if name not in INFO]
 
 
-def estimate(plan: Plan, cores: int | None = None, compiled: bool = False) -> Estimate:
-    """Of a run from nothing, one job at a time, with at most `cores` threads to a job."""
-    settings, device = plan.settings, default_device()
-    corpora = {dataset: corpus_of(settings, dataset) for dataset in settings.datasets}
-    torch.set_num_threads(min(settings.threads, cores or psutil.cpu_count() or 1))
-    machine, result = (
-        Machine(device != "cpu", torch.get_num_threads(), start_up_seconds()),
-        Estimate(device_name(device)),
+def _pages(plan: Plan, corpora: dict[str, Corpus]) -> dict[str, list[Pages]]:
+    """For each model that runs, the datasets that it reads."""
+    found = {
+        name: [Pages(plan.settings, corpora[each], each, name) for each in corpora if name in plan.models(each)]
+        for name in plan.settings.models
+    }
+    return {name: read for name, read in found.items() if read}
+
+
+def _threads(settings: Settings, cores: int | None) -> int:
+    return min(settings.threads, cores or psutil.cpu_count() or 1)
+
+
+def time_models(plan: Plan, cores: int | None = None, compiled: bool = False) -> Timings:
+    settings = plan.settings
+    pages = _pages(plan, {dataset: corpus_of(settings, dataset) for dataset in settings.datasets})
+    torch.set_num_threads(_threads(settings, cores))
+    return Timings.measure(settings, {name: _lengths(read) for name, read in pages.items()}, compiled)
+
+
+def _elapsed(settings: Settings, costs: dict[tuple[str, str], Cost], cores: int) -> float:
+    """With one stage at a time, and the jobs or threads of OCR and `prepare` side by side."""
+
+    def side_by_side(dataset: str, stage: str) -> int:
+        return min(cores, settings.dataset_settings[dataset].ocr_shards if stage == "ocr" else settings.threads)
+
+    return sum(
+        cost.seconds / (side_by_side(dataset, stage) if stage in ("ocr", "prepare") else 1)
+        for (dataset, stage), cost in costs.items()
     )
+
+
+def estimate(plan: Plan, timings: Timings, cores: int | None = None) -> Estimate:
+    """Of a run from nothing, one job at a time, with at most `cores` threads to a job."""
+    settings, result = plan.settings, Estimate(timings.device, cores=cores or psutil.cpu_count() or 1)
+    corpora = {dataset: corpus_of(settings, dataset) for dataset in settings.datasets}
+    machine = Machine(timings.on_gpu, _threads(settings, cores), timings.start_up)
     for dataset, corpus in corpora.items():
         for stage, cost in _data_costs(settings, dataset, corpus).items():
             result.costs[dataset, stage] += cost
         result.costs[dataset, "report"] += REPORT
     result.costs[SHARED, "report"] += REPORT
 
-    for name in settings.models:
-        model = settings.model_settings[name]
-        if (size := size_of(model)) is None:
+    for name, read in _pages(plan, corpora).items():
+        model, speed = settings.model_settings[name], timings.of(settings, name)
+        if size_of(model) is None:
             result.notes.append(f"The size of {name} is unknown without a download; it is taken to be base size.")
-        read = [Pages(settings, corpora[each], each, name) for each in corpora if name in plan.models(each)]
-        if not read:
-            continue
-        speed = _speed(
-            model.architecture,
-            json.dumps(base_size(model) if size is None else size),
-            _lengths(read),
-            settings.image_size,
-            min(settings.training_of(dataset).batch_size for dataset in corpora),
-            settings.precision,
-            settings.batch_tokens,
-            compiled,
-        )
         for pages in read:
             own, training = SettingCosts(plan, pages, machine, speed), settings.training_of(pages.dataset)
             epochs = 0 if pages.dataset in model.finetuned else training.epochs
@@ -122,7 +117,8 @@ def estimate(plan: Plan, cores: int | None = None, compiled: bool = False) -> Es
                 result.costs[pages.dataset, stage] += cost
             result.shortest_training += repeats * own.finetune(min(epochs, training.patience + 1)).seconds
 
-    if machine.on_gpu and not compiled:
+    result.elapsed = _elapsed(settings, result.costs, result.cores)
+    if machine.on_gpu and not timings.compiled:
         result.notes.append("Long jobs compile some steps, and run faster than this uncompiled timing.")
     if names := _uncounted(plan):
         result.notes.append(f"The passes of {', '.join(names)} are unknown and not counted.")

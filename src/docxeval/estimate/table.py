@@ -43,7 +43,9 @@ def render(estimate: Estimate) -> str:
         f"Total: {_duration(total)}",
         f"Total without fine-tuning and OCR: {_duration(total - training - ocr)}",
         f"Fine-tuning is counted to its last epoch; the earliest stop takes {_duration(estimate.shortest_training)}.",
-        "Times are for one job at a time. OCR and prepare use no GPU, and downloads are not timed.",
+        f"From the data to the report, with one device and {estimate.cores} cores: {_duration(estimate.elapsed)}",
+        "That spreads OCR and prepare over the cores. All other times are for one job at a time, with no overlap "
+        "between stages and no gain from jobs that share a GPU. Downloads are not timed.",
     ]
     parts = [
         f"Timed on {estimate.device}.",

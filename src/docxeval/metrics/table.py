@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from docxeval.settings.catalog import Need
+from docxeval.settings.config import Family
 
 Criterion = Literal["axiomatic", "faithfulness", "complexity", "robustness"]
 
@@ -19,6 +20,7 @@ class MetricInfo:
 
 LEVELS = (20, 40, 60)
 ON_CONTEXT = {"aopc", "abpc", "suf"}  # also measured with the target's own words held
+ON_CURVES = ON_CONTEXT | {"mon", "eff_comp"}  # these take passes for each method and target
 NEEDS: dict[str, Sequence[Need]] = dict.fromkeys(("infid", "max_sens", "avg_sens"), ("gradients",))  # to add noise
 
 INFO = {
@@ -50,3 +52,10 @@ INFO = {
     "max_sens": MetricInfo("robustness", "low", "Largest relative change of the scores under slight input noise."),
     "avg_sens": MetricInfo("robustness", "low", "Mean relative change of the scores under slight input noise."),
 }
+
+
+def sample_family(name: str, info: MetricInfo) -> Family:
+    """Whose sample of documents a metric is measured on."""
+    if info.criterion == "robustness":
+        return "robustness"
+    return "curves" if name in ON_CURVES else "maps"

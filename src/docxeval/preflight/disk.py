@@ -74,7 +74,7 @@ def _records(plan: Plan, dataset: str, model: str) -> float:
 
     def page(words: float) -> float:
         words, probes = min(words, settings.window / corpus.tokens_per_word[0]), settings.probes
-        targets = min({"cls": 1, "ser": words, "qa": 2}[own.task], settings.max_targets or words)
+        targets = min({"cls": 1, "ser": words, "qa": 2}[own.task], settings.sample_of(dataset).targets or words)
         groups = 3 * words + (settings.image_size // 16) ** 2  # as for a model with every modality
         numbers = groups + probes.infidelity_draws + 2 * min(probes.curve_steps, groups)
         numbers += ("authors" in settings.protocols) * (
@@ -83,7 +83,7 @@ def _records(plan: Plan, dataset: str, model: str) -> float:
         return 8 * targets * len(plan.methods) * numbers + 3 * probes.subsets * groups  # and the subsets' masks
 
     done = len(list((plan.setting(dataset, model).work / "parts").glob("[!.]*")))
-    return max(own.explain - done, 0) * fmean(map(page, corpus.words))
+    return max(settings.explained(dataset) - done, 0) * fmean(map(page, corpus.words))
 
 
 def needs(plan: Plan, jobs: Iterable[Job], documents: Mapping[str, int | None]) -> list[Need]:

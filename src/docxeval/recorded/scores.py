@@ -37,6 +37,8 @@ def score_table(
 ) -> pa.Table:
     """Rows for one document, from each method's (K,) values of each metric."""
     cube = np.array([list(by_metric.values()) for by_metric in values.values()])
+    if not cube.size:
+        return SCHEMA.empty_table()
     method, metric, target = np.indices(cube.shape, np.int32).reshape(3, -1)
     names = pa.DictionaryArray.from_arrays
     columns = {

@@ -62,9 +62,10 @@ def _scores(model: str, cells: pd.DataFrame, metrics: dict[str, MetricInfo], she
             shade = (place[method] - 1) / (len(own) - 1) if varied else None
             row.append(Cell(names.number(cell.mean), bounds, undefined, shade, varied and place[method] == place.max()))
         rows.append(row)
+    fewest, most = cells["documents"].min(), cells["documents"].max()
     caption = (
-        f"Mean of up to {names.count(cells['scores'].max(), 'score')} from "
-        f"{names.count(cells['documents'].max(), 'document')}, with its interval. Each metric says whether high or low "
+        f"Mean of up to {names.count(cells['scores'].max(), 'score')} from {f'{fewest} to ' if fewest < most else ''}"
+        f"{names.count(most, 'document')}, with its interval. Each metric says whether high or low "
         "is better; a deeper shade is a better rank. A cell with over half its scores undefined ranks last."
     )
     title = f"Scores of {names.setting(cells)}"

@@ -2,6 +2,7 @@
 
 from functools import partial
 from statistics import median
+from typing import get_args
 
 import pandas as pd
 
@@ -16,10 +17,13 @@ from docxeval.metrics.table import INFO
 from docxeval.reporting import names, setting_plots
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
 from docxeval.settings.catalog import METHODS
+from docxeval.settings.config import Family, Sample
 
 _PRESETS = {
     "quick": "The quick preset trains tiny models on generated pages. It shows that every step works, and is no "
     "evidence about real models or documents.",
+    "overnight": "The overnight preset scores samples of the paper’s documents and targets, and trains for fewer "
+    "epochs on part of the largest datasets.",
     "small": "The small preset uses small models and shorter windows, with fewer documents, targets and samples.",
 }
 
@@ -51,6 +55,23 @@ def cautions(study: Study) -> list[str]:
     return found
 
 
+def _samples(study: Study, shelf: Shelf) -> list[Exhibit]:
+    """What each family of metrics was measured on, in the settings where that is less than all that was explained."""
+    rows: list[list[Cell | str]] = []
+    for record in (setting.record for setting in study.settings):
+        if stated := record["values"].get("samples", {}).get(record["task"]):
+            explained = record["explained"]
+            counts = [f"{Sample(**stated).documents(family, explained['documents']):,}" for family in get_args(Family)]
+            per_page = f"{explained['targets'] / max(explained['documents'], 1):,.1f}"
+            rows.append([record["dataset"], record["model"], *counts, per_page])
+    caption = (
+        "The costly metrics were measured on fewer documents, which were drawn at random. The curves are aopc, abpc, "
+        "suf, mon and eff_comp. Every interval allows for the size of its own metric’s sample."
+    )
+    header = ["Dataset", "Model", "Other metrics", "Curves", "Robustness", "Targets a page"]
+    return [shelf.table("samples", "What was sampled", caption, header, rows, labels=2)] if rows else []
+
+
 def setup(study: Study, shelf: Shelf) -> list[Exhibit]:
     """Datasets, task scores, where they ran, and any values that differ."""
     records = [setting.record for setting in study.settings]
@@ -66,6 +87,7 @@ def setup(study: Study, shelf: Shelf) -> list[Exhibit]:
     header = ["Dataset", "Task", "Labels", "Train", "Validation", "Test", "Explained", "Targets a page"]
     notes = {record["dataset"]: " ".join(record["data"]["notes"]) for record in records}
     found = [shelf.table("datasets", "Datasets", "", header, datasets, labels=2)]
+    found += _samples(study, shelf)
     if noted := [list[Cell | str](note) for note in notes.items() if note[1]]:
         found.append(shelf.table("notes", "How each dataset was read", "", ["Dataset", "Notes"], noted, labels=2))
 

@@ -26,6 +26,7 @@ Task = Literal["cls", "ser", "qa"]
 BoxLevel = Literal["word", "segment"]
 Precision = Literal["auto", "float32", "float16", "bfloat16"]
 Protocol = Literal["corrected", "authors"]
+Family = Literal["maps", "curves", "robustness"]  # of metrics that cost about the same, and so share a sample
 Share = Annotated[float, Field(gt=0, lt=1)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]  # it becomes part of a path
 Names = Annotated[list[Name], Field(min_length=1), AfterValidator(lambda names: list(dict.fromkeys(names)))]
@@ -98,6 +99,22 @@ class TrainingSettings(Section):
     """The most epochs. The one that scores best on the validation split is kept."""
     patience: PositiveInt
     """Training stops after this many epochs without a better score."""
+
+
+class Sample(Section):
+    """The most documents on which each family of metrics is measured. They are the first in a seeded order."""
+
+    maps: PositiveInt | None = None
+    """For the metrics that need only the attributions and passes that all methods share. No more are explained."""
+    curves: PositiveInt | None = None
+    """For `aopc`, `abpc`, `suf`, `mon` and `eff_comp`, which remove groups in the order of each method and target."""
+    robustness: PositiveInt | None = None
+    """For the metrics of robustness, which run every method again, and for the checks that the viewer shows."""
+    targets: PositiveInt | None = None
+    """The most targets of one page. If `max_targets` is set too, the smaller holds."""
+
+    def documents(self, family: Family, available: int) -> int:
+        return min(available, self.maps or available, getattr(self, family) or available)
 
 
 class SweepSettings(Section):
@@ -211,6 +228,8 @@ class Settings(Section):
     """The side of a page's square image, in pixels. A pretrained model that reads images needs its own size."""
     max_targets: PositiveInt | None
     """Explains a seeded sample of each page's targets, weighted so that means stay unbiased. `null` explains all."""
+    samples: dict[Task, Sample]
+    """For each task, smaller samples than `explain` and `max_targets` give. The preset `overnight` uses them."""
     context_steps: NonNegativeInt
     """The steps of the deletion curves that keep a target's own words on the page. 0 leaves those curves out."""
     label_targets: NonNegativeInt
@@ -221,6 +240,8 @@ class Settings(Section):
     """The tokens in a batch while explaining, which changes no result. `null` chooses by device."""
     threads: PositiveInt
     """The most cores of a job that runs a model or prepares a dataset."""
+    jobs_per_gpu: PositiveInt | None
+    """How many jobs share a GPU outside a cluster. `null` gives one for each 24 GB of its memory, and at most 3."""
     memory_mb: PositiveInt
     """The memory that a job which runs a model asks a cluster's scheduler for."""
     timings: bool
@@ -260,6 +281,17 @@ class Settings(Section):
     def chosen_findings(self) -> dict[str, dict[str, int]]:
         """Each with its options."""
         return {name: getattr(self.finding_settings, name).model_dump() for name in self.findings}
+
+    def sample_of(self, dataset: str) -> Sample:
+        """With `explain` and `max_targets` taken into account."""
+        own = self.dataset_settings[dataset]
+        sample = self.samples.get(own.task, Sample())
+        targets = min(filter(None, (sample.targets, self.max_targets)), default=None)
+        return sample.model_copy(update={"maps": sample.documents("maps", own.explain), "targets": targets})
+
+    def explained(self, dataset: str) -> int:
+        """How many of a dataset's test documents are explained, if it has so many."""
+        return self.sample_of(dataset).documents("maps", self.dataset_settings[dataset].explain)
 
     def dataset_path(self, dataset: str) -> Path:
         return self.dataset_settings[dataset].path or self.data_dir / dataset

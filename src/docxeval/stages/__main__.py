@@ -9,11 +9,18 @@ import json
 import logging
 import sys
 from pathlib import Path
+from typing import Any
 
 from pydantic import validate_call
 
 from docxeval.common.errors import InputError
+from docxeval.stages import reuse
 from docxeval.stages.provenance import Provenance, Recipe
+
+
+def _taken_over(model: Path, wanted: Provenance, arguments: dict[str, Any]) -> bool:
+    """Fine-tuning has no parts to share, so it is taken over whole."""
+    return reuse.copied(Path(arguments["setting"]["root"]), model, wanted)
 
 
 def main() -> None:
@@ -33,9 +40,12 @@ def main() -> None:
     recipe: Recipe | None = options.recipe
     try:
         contents = {name: source.content() for name, source in recipe.sources.items()} if recipe else {}
-        missing = validate_call(importlib.import_module(f"docxeval.stages.{options.stage}").run)(**options.arguments)
+        made = Provenance(values=recipe.values if recipe else {}, contents=contents)
+        if not (recipe and options.stage == "finetune" and _taken_over(recipe.output, made, options.arguments)):
+            run = importlib.import_module(f"docxeval.stages.{options.stage}").run
+            made.missing = validate_call(run)(**options.arguments) or []
         if recipe:
-            Provenance(values=recipe.values, contents=contents, missing=missing or []).save(recipe.output)
+            made.save(recipe.output)
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, InputError | OSError))
         sys.exit(1)

@@ -17,14 +17,17 @@ from docxeval.evaluation.authors import score_as_authors
 from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import FALLBACK, Recorder, page_keys, truth_keys
 from docxeval.metrics.registry import resolve_metrics
+from docxeval.metrics.table import sample_family
 from docxeval.recorded.records import unpack
 from docxeval.recorded.scores import SCHEMA, SEED, further_scores, score_table
 from docxeval.settings.config import GALLERY, MetricSettings, ProbeSettings
 from docxeval.stages import labels
+from docxeval.stages.devices import alone_if_need_be
 from docxeval.stages.plan import Shard, split_repeat
 from docxeval.stages.shards import recorders
 
 
+@alone_if_need_be
 def run(
     shard: Shard, probes: ProbeSettings, metrics: list[str], metric_files: dict[Path, str], scoring: MetricSettings
 ) -> Missing:
@@ -41,14 +44,20 @@ def run(
     for number, (document, recorder, path) in enumerate(recorders(shard, missing), shard.first):
         if not (methods := recorder.runnable(shard.methods)):
             raise InputError(" ".join([f"No method can explain {setting.model}.", *skipping(recorder.skipped)]))
+        due = {
+            name: metric
+            for name, metric in chosen.items()
+            if number < shard.sample.documents(sample_family(name, metric.info), shard.stop)
+        }
         for kind, score in scorers.items():
-            values = {name: score(recorder, spec, chosen, probes, scoring) for name, spec in methods.items()}
+            values = {name: score(recorder, spec, due, probes, scoring) for name, spec in methods.items()}
             tables[kind].append(score_table(setting.dataset, model, document.id, recorder.targets, values))
         skipped |= recorder.skipped
         fallback |= {FALLBACK: unpack(recorder.records[FALLBACK])} if FALLBACK in recorder.records else {}
         if not recorder.empty:
             parts.append(path.name)
-            for spec in methods.values() if number < GALLERY else ():  # only the viewer shows these
+            checked = number < shard.sample.documents("robustness", GALLERY)
+            for spec in methods.values() if checked else ():  # only the viewer shows these
                 missing.unless_failed("the viewer’s checks", partial(recorder.checks, spec))
                 missing.unless_failed("the viewer’s noise levels", partial(recorder.noise_level, spec))
     methods = {name: spec for name, spec in shard.methods.items() if name not in skipped}

@@ -15,9 +15,10 @@ from docxeval.models.build import build
 from docxeval.models.checkpoint import Conventions
 from docxeval.models.training import chance_score, fine_tune, task_score
 from docxeval.settings.config import BoxLevel, ModelSettings, TrainingSettings
-from docxeval.stages.devices import own_device
+from docxeval.stages.devices import alone_if_need_be, own_device
 from docxeval.stages.fingerprint import fingerprint_in
 from docxeval.stages.plan import VERSIONS, Setting
+from docxeval.stages.sharing import Sharing
 from docxeval.stages.supplied import check_supplied, load_supplied
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def _revision(name: str | None, revision: str | None) -> str | None:
     return Path(cached_file(name, "config.json", revision=revision, local_files_only=True)).parent.name
 
 
+@alone_if_need_be
 def run(
     setting: Setting,
     source: ModelSettings | str,
@@ -63,7 +65,7 @@ def run(
         if training is None:
             check_supplied(checkpoint, test, device)
         else:
-            workers = 0 if device == "cpu" else torch.get_num_threads() - 1
+            workers = 0 if device == "cpu" else Sharing.current().loaders
             scores = fine_tune(checkpoint, train, validation, training, seed, progress / f"{recipe}.pt", workers)
         record = {
             "checkpoint": name or None,

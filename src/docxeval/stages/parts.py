@@ -13,6 +13,8 @@ from docxeval.documents.document import Document
 from docxeval.recorded.page import Page
 from docxeval.recorded.records import Records, assemble, read_records
 
+FIRST_CONFIG = "first_config.json"
+
 
 def changed_config(checkpoint: Path, work: Path) -> list[str]:
     """The digest of a model's config.json, unless it is the first that the setting had.
@@ -21,7 +23,7 @@ def changed_config(checkpoint: Path, work: Path) -> list[str]:
     """
     config = json.loads((checkpoint / "config.json").read_bytes())
     own = digest({name: value for name, value in config.items() if name != "transformers_version"})
-    if not (first := work / "first_config.json").exists():
+    if not (first := work / FIRST_CONFIG).exists():
         write_json(first, {"digest": own})
     return [] if read_json(first)["digest"] == own else [own]
 

@@ -97,6 +97,7 @@ class Shard(BaseModel):
     planted: str | None = None  # the dataset's format, if its pages have a known cause
     seed: int
     max_targets: int | None
+    sample: config.Sample = config.Sample()
     precision: config.Precision
     noise: tuple[int, float]  # the draws and deviation of `infid`, which raw attributions are projected on
 
@@ -165,7 +166,7 @@ class Plan:
 
     @property
     def result_values(self) -> dict[str, Any]:
-        names = RESULT_SETTINGS | {"seeds"} if self.settings.seeds else RESULT_SETTINGS
+        names = RESULT_SETTINGS | {name for name in ("seeds", "samples") if getattr(self.settings, name)}
         return self.settings.model_dump(include=names) | {"method_options": self.methods}
 
     def models(self, dataset: str) -> list[str]:
@@ -241,7 +242,7 @@ class Plan:
 
     def shards(self, dataset: str) -> range:
         own = self.settings.dataset_settings[dataset]
-        return range(math.ceil(own.explain / own.shard_size))
+        return range(math.ceil(self.settings.explained(dataset) / own.shard_size))
 
     def shard(self, dataset: str, model: str, number: int) -> Shard:
         settings, own = self.settings, self.settings.dataset_settings[dataset]
@@ -249,7 +250,7 @@ class Plan:
             setting=self.setting(dataset, model),
             number=number,
             first=number * own.shard_size,
-            stop=min((number + 1) * own.shard_size, own.explain),
+            stop=min((number + 1) * own.shard_size, settings.explained(dataset)),
             methods=self.methods,
             findings=settings.chosen_findings,
             authors="authors" in settings.protocols,
@@ -257,7 +258,8 @@ class Plan:
             label_targets=self.label_targets(dataset),
             planted=own.format if own.format in KINDS else None,
             seed=self.seed(model),
-            max_targets=settings.max_targets,
+            max_targets=settings.sample_of(dataset).targets,
+            sample=settings.samples.get(own.task, config.Sample()),
             precision=settings.precision,
             noise=(settings.probes.infidelity_draws, settings.probes.infidelity_deviation),
         )

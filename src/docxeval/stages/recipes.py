@@ -72,6 +72,7 @@ def recipe(plan: Plan, rule: str, output: Path, dataset: str = "", model: str = 
         values |= {"sweep": plan.sweep(dataset), "precision": plan.settings.precision, "sweep code": version("sweep")}
     if "evaluate" in done:
         values |= _scoring_values(plan) | {"protocols": plan.settings.protocols}
+        values["sample"] = plan.settings.samples.get(plan.settings.dataset_settings[dataset].task)
         values |= {"context_steps": plan.context_steps(dataset), "label_targets": plan.label_targets(dataset)}
     if rule == "evaluate":
         values["shard"] = plan.shard(dataset, model, int(shard)).model_dump(include={"first", "stop"})

@@ -12,22 +12,22 @@ from docxeval.documents.document import Document
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
-from docxeval.engine.network import Network, resolve_precision
+from docxeval.engine.network import resolve_precision
 from docxeval.evaluation.authors import authors_recorder
 from docxeval.evaluation.recorder import Recorder
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.recorded.records import read_records, write_records
 from docxeval.settings.protocols import as_authors
-from docxeval.stages import labels
-from docxeval.stages.devices import batch_tokens, own_device
+from docxeval.stages import labels, reuse
+from docxeval.stages.devices import network_on, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Shard
 
 log = logging.getLogger(__name__)
 
 
-def load_explainer(shard: Shard, device: str) -> Explainer:
-    network = Network(Checkpoint.load(shard.setting.checkpoint), device, shard.precision, batch_tokens())
+def load_explainer(shard: Shard, device: str, alone: bool = False) -> Explainer:
+    network = network_on(Checkpoint.load(shard.setting.checkpoint), device, shard.precision, alone)
     return Explainer(network, shard.seed, shard.max_targets, *shard.noise, Prepared(shard.setting.data).split("train"))
 
 
@@ -68,6 +68,7 @@ def recorders(shard: Shard, missing: Missing) -> Iterator[tuple[Document, Record
             path = part_path(shard.setting.work / "parts", document, shared)
             records = read_records(path)
             known = set(records)
+            records = records or reuse.records(shard.setting, path)
             recorder = Recorder(partial(play, document), shard.noise, records)
             if recorder.empty:
                 log.warning("%s gives the model nothing to explain; its scores are undefined", document.id)

@@ -9,29 +9,30 @@ from tqdm import tqdm
 
 from docxeval.common.files import read_json, write_json
 from docxeval.documents.prepared import Prepared
-from docxeval.engine.network import Network
 from docxeval.engine.sweep import choose, tally_document
 from docxeval.models.checkpoint import CONVENTIONS, Checkpoint
 from docxeval.recorded.records import read_records, write_records
 from docxeval.settings.config import Precision, SweepSettings
-from docxeval.stages.devices import batch_tokens, environment, own_device
+from docxeval.stages import reuse
+from docxeval.stages.devices import alone_if_need_be, environment, network_on, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Setting, split_repeat
 
 log = logging.getLogger(__name__)
 
 
+@alone_if_need_be
 def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision) -> None:
     source = setting.work / "finetuned"
     checkpoint, tallies = Checkpoint.load(source), []
     test, count = Prepared(setting.data).split("test"), sweep.documents[checkpoint.task.name]
     with own_device() as device:
-        network = Network(checkpoint, device, precision, batch_tokens())
+        network = network_on(checkpoint, device, precision)
         model = checkpoint_digest(source, setting.work)
         shared = VERSIONS["sweep"], model, sweep.fractions, sweep.repeats, seed, network.fast
         for document in tqdm(islice(test, count), "baselines", min(count, len(test)), leave=False, disable=None):
             path = part_path(setting.work / "sweep", document, shared)
-            if not (records := read_records(path)):
+            if not (records := read_records(path) or reuse.records(setting, path)):
                 found = network.patiently(partial(tally_document, network, document, sweep, seed))
                 write_records(path, records := {"sweep": {"tallies": found}})
             tallies.append(records["sweep"]["tallies"])

@@ -53,8 +53,8 @@ def _seconds(work: Callable[[], object]) -> float:
 def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
     setting, rows = shard.setting, []
     metrics, occlusion = resolve_metrics(INFO), shard.methods["occlusion"]
-    with own_device() as device:
-        explainer = load_explainer(shard, device)
+    with own_device(alone=True) as device:
+        explainer = load_explainer(shard, device, alone=True)
         task = Prepared(setting.data).summary["task"]
         games: list[Game] = [game for game in map(explainer.game, documents_of(shard)) if game is not None]
         for game in games:

@@ -47,16 +47,21 @@ class OcrStore(Section):
         database.execute("CREATE TABLE IF NOT EXISTS pages (key TEXT PRIMARY KEY, words TEXT)")
         return database
 
-    def words(self, page: str, image: Source) -> Words:
-        """What the OCR stage found on a page."""
+    def stored(self, page: str, key: str) -> str | None:
+        """A page's words as they are stored, if they are."""
         path = self.path(self.shard_of(page))
         try:
             with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
-                row = database.execute("SELECT words FROM pages WHERE key = ?", [self.key(image)]).fetchone()
+                row = database.execute("SELECT words FROM pages WHERE key = ?", [key]).fetchone()
         except sqlite3.DatabaseError:
-            row = None
-        if row is None:
+            return None
+        return row and row[0]
+
+    def words(self, page: str, image: Source) -> Words:
+        """What the OCR stage found on a page."""
+        if (stored := self.stored(page, self.key(image))) is None:
             open_page(image)  # a damaged image is the likelier cause, and has its own message
+            path = self.path(self.shard_of(page))
             raise InputError(f"{path} has no words for {page}. The OCR log says why, or else add `--forcerun ocr`.")
-        words, boxes, segments = json.loads(row[0])
+        words, boxes, segments = json.loads(stored)
         return words, [tuple(box) for box in boxes], segments
