@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 import docxeval
 from docxeval.backends.fused import products
+from docxeval.backends.fused.attention import attend
 from docxeval.findings import counterfactuals
 from docxeval.methods import attribute
 from docxeval.settings.plugins import MethodSpec
@@ -64,3 +65,25 @@ def test_a_fault_in_a_users_method_is_not_blamed_on_it():
     with pytest.raises(ZeroDivisionError):
         attribute(game, MethodSpec(use="mine", function=lambda game: 1 / 0))
     assert game.network.how_run == {"backend": "fused"}
+
+
+@pytest.mark.parametrize("shift", [0, 200, -95, -200])
+def test_attention_in_bfloat16_takes_scores_of_any_size(shift):
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 5, 2, 20, 8).bfloat16()
+    query, bias = 0 * query, (shift + torch.randn(5, 1, 20, 20)).bfloat16()
+    assert_close(
+        attend(query, key, value, bias).double(), bias.double().softmax(-1) @ value.double(), atol=0.02, rtol=0
+    )
+
+
+@pytest.mark.skipif(not products.ONEDNN, reason="needs oneDNN")
+def test_another_familys_packed_products_change_no_result_and_may_fail(monkeypatch):
+    checkpoint = tiny.checkpoint("modernbert", hidden_size=128, intermediate_size=128)
+    packed, plain = play(checkpoint), play(checkpoint, fused=False)
+    for name in "feature_ablation", "deeplift":
+        agree(packed, plain, name)
+    assert packed.fallback is None
+    monkeypatch.setattr(products, "onednn", None)
+    agree(packed, plain, "occlusion")
+    assert "NoneType" in packed.fallback

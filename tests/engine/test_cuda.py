@@ -60,7 +60,7 @@ def test_compiled_steps_agree_and_fall_back(compiler_works, monkeypatch):
     monkeypatch.setattr(compiling, "WARM_UP", 0)
     steps = [(encoder, "_add_norm"), (encoder, "_split"), (rules, "_chord")]
     for module, name in steps:
-        monkeypatch.setattr(module, name, compiling.Fused(getattr(module, name).function))
+        monkeypatch.setattr(module, name, compiling.Compiled(getattr(module, name).function))
     if not compiler_works:
         monkeypatch.setattr(torch, "compile", lambda *_, **__: 1 / 0)
     cpu, gpu = games("layoutlmv3", "ser", "auto")
@@ -83,9 +83,10 @@ def test_the_batch_shrinks_until_it_fits():
     assert error(ours.sums.sum(1), cpu.total) < 1e-2
 
 
-def test_no_batch_waits_for_the_device():
-    _, gpu = games("layoutlmv3", "ser", "auto", batch_tokens=256)
-    keep, odds = ~torch.eye(gpu.n_groups, dtype=torch.bool), gpu.odds
+@pytest.mark.parametrize("architecture", ["layoutlmv3", "bert"])
+def test_no_batch_waits_for_the_device(architecture):
+    _, gpu = games(architecture, "ser", "auto", batch_tokens=256)
+    keep, odds = torch.ones(gpu.n_groups, gpu.n_groups, dtype=torch.bool).triu(), gpu.odds
     gpu.drop(keep, fast=True)
 
     def strict(*arguments):

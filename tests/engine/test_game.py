@@ -11,6 +11,7 @@ from torch.testing import assert_close
 
 from docxeval.backends.fused import attention, products
 from docxeval.backends.fused.products import operand
+from docxeval.engine.precision import ROUNDING
 from docxeval.features.baselines import baseline
 from docxeval.methods.gradient import saliency
 from docxeval.methods.perturbation import feature_ablation
@@ -103,7 +104,7 @@ def test_a_noisy_copy_keeps_reduced_precision_only_where_its_rounding_is_under_t
         copy = nearby(game, 0, radius)
         fine, fast = copy.replace(tolerance=0).drop(keep), copy.drop(keep, fast=True)
         assert bool((fast - fine).norm() < radius * fine.norm()) == tolerated
-        assert torch.equal(copy.drop(keep), fast if tolerated else fine)
+        assert torch.allclose(copy.drop(keep), fine, rtol=0, atol=1e-6) != tolerated
     assert not torch.equal(game.drop(keep), game.drop(keep, fast=True))
 
 
@@ -115,7 +116,7 @@ def test_a_curve_that_rounding_could_turn_back_is_followed_again_in_float32(monk
     scores = feature_ablation(exact).sums.numpy()
     truth = curves.ordered(exact, scores, 8)["descending"]
     margins = abs(np.diff(truth).min(1)) / np.ptp(truth, axis=1)
-    monkeypatch.setattr(curves, "ROUNDING", np.sort(margins)[:2].mean())
+    monkeypatch.setitem(ROUNDING, "float16", np.sort(margins)[:2].mean())
     errors = abs(curves.ordered(reduced, scores, 8)["descending"] - truth).max(1)
     assert (errors < 1e-5).tolist() == (margins == margins.min()).tolist()
 

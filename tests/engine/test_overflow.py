@@ -5,7 +5,7 @@ import tiny
 import torch
 from torch.testing import assert_close
 
-from docxeval.engine import gradients, network
+from docxeval.engine import gradients, precision
 from docxeval.engine.network_game import NetworkGame
 from docxeval.methods import attribute
 from docxeval.settings.plugins import MethodSpec
@@ -21,7 +21,7 @@ def passes(monkeypatch):
         return odds(self, parts, which, precision, *rest)
 
     monkeypatch.setattr(NetworkGame, "odds", recorded)
-    network.report_overflow.cache_clear()
+    precision.report_overflow.cache_clear()
     return seen
 
 
@@ -73,4 +73,4 @@ def test_only_the_batch_of_inputs_that_overflowed_is_repeated(gpu, passes):
     reduced.backend._states = lambda *given: [x * (1e9 if next(calls) == 1 else 1) for x in enter(*given)]
     passes.clear()
     assert_close(reduced.drop_at(points.to(gpu), fast=True), truth, atol=0.03, rtol=0)
-    assert [precision for precision, _ in passes] == ["float16"] * 3 + ["float32"] * 2  # the intact page, and one batch
+    assert [precision for precision, _ in passes] == ["float16"] * 3 + ["float32"]

@@ -19,9 +19,9 @@ class FormulaGame(NetworkGame):
             pool=like.pool,
             references=like.references,
         )
-        self.function = function
+        self.function, self.x = function, like.x.clone()  # what the model made of its own x does not count
 
-    def odds(self, parts, which, precision, rule=None):
+    def odds(self, parts, which, precision, rule=None, tokens=None):
         values = torch.cat([part.flatten(1) for part in parts.values()], 1)
         return self.function(values.double()).gather(1, which)[..., None]
 

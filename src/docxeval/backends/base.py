@@ -23,11 +23,21 @@ class Backend(ABC):
         precision: str,
         rule: Rule | None = None,
         boxes: Tensor | None = None,
+        tokens: Tensor | None = None,
     ) -> Tensor:
         """The (batch, R, classes) logits of the (batch, R) tokens in `rows`, for a batch of a window's values.
 
         `boxes` are (batch, tokens, 4), and replace the window's wherever the model reads boxes beside their embeddings.
+        A backend that `merges` may run only the (batch, L) `tokens`, of which the last equals all that are left out.
         """
+
+    def merges(self, features: EmbeddedFeatures) -> bool:
+        """Whether tokens with equal embeddings stay equal in every layer, wherever they stand."""
+        return False
+
+    def intact(self, features: EmbeddedFeatures) -> Tensor | None:
+        """The window's float32 logits for every token, if this backend has them without another pass."""
+        return None
 
     @abstractmethod
     def pooling(self, features: EmbeddedFeatures) -> Tensor:

@@ -12,19 +12,42 @@ from torch.overrides import TorchFunctionMode
 from transformers.activations import ACT2CLS
 
 from docxeval.backends.base import Backend
+from docxeval.backends.fused.failure import own_faults
+from docxeval.backends.fused.products import Linear, uses_onednn
 from docxeval.backends.rules import Rule
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.features.inlets import PROBE, Inlets
 
 ACTIVATION_MODULES = (nn.GELU, *(kind[0] if isinstance(kind, tuple) else kind for kind in ACT2CLS.values()))
 ACTIVATION_FUNCTIONS = (torch.tanh, torch.relu, functional.tanh, functional.relu, functional.gelu, functional.silu)
+FEWEST_WEIGHTS = 1 << 14
 
 
 class PlainBackend(Backend):
     name, fine = "transformers", "float32"
 
-    def __init__(self, inlets: Inlets) -> None:
+    def __init__(self, inlets: Inlets, packed: bool = False) -> None:
+        """With `packed`, its float32 linear layers multiply as the fused encoder's do, where that is faster."""
         self.inlets, self.checkpoint, self.model = inlets, inlets.checkpoint, inlets.checkpoint.model
+        self.packed = packed
+
+    @cached_property
+    def _products(self) -> dict[nn.Module, Linear]:
+        """A subclass may compute something else, and a narrow layer gains less than the detour costs."""
+        layers = (each for each in self.model.modules() if type(each) is nn.Linear and "forward" not in vars(each))
+        wide = (each for each in layers if uses_onednn(each.weight) and each.weight.numel() >= FEWEST_WEIGHTS)
+        with own_faults():
+            return {each: Linear(each.weight, each.bias, "float32") for each in wide}
+
+    @contextmanager
+    def _packing(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for layer, product in self._products.items() if self.packed else ():
+                stack.enter_context(_setting(layer, "forward", own_faults()(product)))
+            yield
+
+    def intact(self, features: EmbeddedFeatures) -> Tensor:
+        return features.logits
 
     def _call(
         self, features: EmbeddedFeatures, parts: Mapping[str, Tensor], boxes: Tensor | None = None, **options: bool
@@ -42,10 +65,11 @@ class PlainBackend(Backend):
         precision: str,
         rule: Rule | None = None,
         boxes: Tensor | None = None,
+        tokens: Tensor | None = None,
     ) -> Tensor:
         reduced = precision in ("float16", "bfloat16")
         with (
-            torch.autocast(features.device.type, getattr(torch, precision)) if reduced else nullcontext(),
+            torch.autocast(features.device.type, getattr(torch, precision)) if reduced else self._packing(),
             _following(self.model, rule) if rule else nullcontext(),
         ):
             logits = self.checkpoint.logits_of(self._call(features, parts, boxes))

@@ -28,7 +28,7 @@ class Game(ABC):
     """
 
     device = torch.device("cpu")  # where a method's own heavy arithmetic should run
-    rounds_fast_passes = False  # whether `fast=True` gives up any precision
+    rounding = 0.0  # of a curve's range: what `fast=True` may add to a drop
     batch_size: int
     # With the capability `gradients`; NetworkGame describes them.
     x: Any = Lacking("gradients")
@@ -97,6 +97,11 @@ class Game(ABC):
 
     # What all games share.
 
+    @property
+    def rounds_fast_passes(self) -> bool:
+        """Whether `fast=True` gives up any precision."""
+        return self.rounding > 0
+
     def require(self, *needs: Need) -> None:
         for need in needs:
             if not self.offers(need):
@@ -155,7 +160,10 @@ class Game(ABC):
     @property
     def total(self) -> Tensor:
         """f(x) - f(b), as (K,)."""
-        return self.once("total", lambda: self._drop_all(torch.zeros(1, self.n_groups, dtype=torch.bool), False)[0])
+        return self.once("total", self._total)
+
+    def _total(self) -> Tensor:
+        return self._drop_all(torch.zeros(1, self.n_groups, dtype=torch.bool), False)[0]
 
     def _drop_all(self, keep: Tensor, fast: bool, atoms: bool = False) -> Tensor:
         return self._drop_masked(keep, self.readout.every.expand(len(keep), -1), fast, atoms)

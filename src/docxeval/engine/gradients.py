@@ -7,8 +7,8 @@ from torch import Tensor
 
 from docxeval.backends.rules import Rescale, Rule
 from docxeval.engine.attribution import Attribution
-from docxeval.engine.network import report_overflow
 from docxeval.engine.network_game import NetworkGame
+from docxeval.engine.precision import report_overflow
 
 # The gradient that a backward pass starts with. float16 spans 6e-5 to 65,504, so too small a scale rounds gradients
 # away and too large a one overflows. Gradients that overflow at the first scale are large enough for the second.

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -16,8 +15,9 @@ from docxeval.backends.fused.architectures import ARCHITECTURES
 from docxeval.backends.fused.failure import FusedError
 from docxeval.backends.plain import PlainBackend
 from docxeval.documents.document import Document
+from docxeval.engine.precision import resolve_precision
 from docxeval.features.embedded import EmbeddedFeatures
-from docxeval.features.inlets import Inlets
+from docxeval.features.inlets import Inlets, Seen
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.windows import Window
 from docxeval.settings.catalog import Need
@@ -30,17 +30,6 @@ T = TypeVar("T")
 
 def default_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def resolve_precision(precision: str, device: str) -> str:
-    if precision != "auto":
-        return precision
-    return "float16" if torch.device(device).type == "cuda" else "float32"
-
-
-@cache  # so that a job says it once
-def report_overflow(precision: str) -> None:
-    log.warning("some passes overflow in %s; each is repeated with a wider range, which costs only time", precision)
 
 
 class Network:
@@ -61,9 +50,10 @@ class Network:
         config = checkpoint.model.to(self.device).eval().requires_grad_(False).config.get_text_config()
         self.inlets, self.reads_words = Inlets(checkpoint), checkpoint.tokenizer is not None
         accelerated = fused and config.model_type in ARCHITECTURES
-        self.backend: Backend = FusedBackend(checkpoint) if accelerated else PlainBackend(self.inlets)
+        self.backend: Backend = FusedBackend(checkpoint) if accelerated else PlainBackend(self.inlets, packed=fused)
         self.fallback: str | None = None  # why plain transformers took over
         self.fast = resolve_precision(precision, str(self.device))
+        self._seen: list[Seen] = []  # the windows of the page that was read last
         # A GPU is fastest once it is full, and a CPU while the allocator reuses memory and does not map it anew.
         width = max(getattr(config, "hidden_size", 768), 192)
         self.batch_tokens = batch_tokens or (65536 if self.device.type == "cuda" else 768) * 768 // width
@@ -81,11 +71,18 @@ class Network:
         return need == "gradients" or self.backend.has_attention
 
     def read(self, document: Document, question: str | None = None, windows: int | None = None) -> Reading:
-        return targets.read(self.checkpoint, document, question, windows)
+        """The passes that read a page also serve its `features`."""
+        seen = self._seen = []
+
+        def logits(window: Window) -> np.ndarray:
+            seen.append(self.inlets.see(window))
+            return seen[-1].logits.cpu().numpy()
+
+        return targets.read(self.checkpoint, document, question, windows, logits)
 
     def features(self, window: Window) -> EmbeddedFeatures:
         """A window's features. On each, the fused encoder must reproduce the logits of plain transformers."""
-        features = EmbeddedFeatures(self.inlets, window)
+        features = EmbeddedFeatures(self.inlets, window, next((s for s in self._seen if s.window is window), None))
         self.patiently(lambda: isinstance(self.backend, FusedBackend) and self.backend.verify(features))
         return features
 

@@ -1,7 +1,6 @@
 """The game of a transformers model, which also has raw inputs, gradients and, in most models, attention."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any, Self, TypeVar
 
 import torch
@@ -10,10 +9,12 @@ from torch import Tensor
 from docxeval.backends.base import Backend
 from docxeval.backends.rules import Rule
 from docxeval.common.seeds import Seed
+from docxeval.engine import merging
 from docxeval.engine.attribution import ValuePool
 from docxeval.engine.bias import through_bias
 from docxeval.engine.game import Game
-from docxeval.engine.network import Network, report_overflow
+from docxeval.engine.network import Network
+from docxeval.engine.precision import ROUNDING, report_overflow
 from docxeval.features.baselines import baseline, chosen_baselines
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.features.streams import StreamFeatures, has_layout_stream
@@ -22,10 +23,11 @@ from docxeval.targets.readout import Readout
 from docxeval.targets.spec import TargetSpec
 
 T = TypeVar("T")
-Inputs = Callable[[slice], dict[str, Tensor]]  # builds one batch
+Inputs = Callable[[merging.Batch], tuple[dict[str, Tensor], Tensor | None]]  # a batch's values, and its tokens to run
 References = Callable[[int], Sequence[Mapping[str, Tensor]]]  # so many other documents' values, by modality
 
 CHECKED = 16  # masks on which reduced precision is compared with the finer one
+HOPELESS = 3  # times the tolerance; all masks together may still pass where those few come closer than this
 
 
 class NetworkGame(Game):
@@ -51,6 +53,7 @@ class NetworkGame(Game):
         self.x, self.baseline = features.x, baseline(features, chosen_baselines(features), seed)
         self.own_backend: Backend | None = None  # in place of the network's
         self.tolerance = 0.0  # the share of their norm by which rounding may move small effects
+        self._ends: dict[object, Tensor] = {}  # the log-odds at x and at b, which serve both units
 
     @property
     def backend(self) -> Backend:
@@ -61,8 +64,8 @@ class NetworkGame(Game):
         return max(1, self.network.batch_tokens // self.features.length)
 
     @property
-    def rounds_fast_passes(self) -> bool:  # type: ignore[override]
-        return self.network.fast != self.network.fine
+    def rounding(self) -> float:  # type: ignore[override]
+        return ROUNDING[self.network.fast]
 
     @property
     def baselines(self) -> dict[str, str]:
@@ -71,6 +74,9 @@ class NetworkGame(Game):
     @property
     def fallback(self) -> str | None:
         return self.network.fallback
+
+    def replace(self, **changes: Any) -> Self:
+        return super().replace(**changes, _ends=self._ends if changes.keys() == {"readout"} else {})
 
     def offers(self, need: Need) -> bool:
         return self.network.offers(need)
@@ -83,50 +89,97 @@ class NetworkGame(Game):
 
     # Masks
 
-    def odds(self, parts: dict[str, Tensor], which: Tensor, precision: str, rule: Rule | None = None) -> Tensor:
+    def odds(
+        self,
+        parts: dict[str, Tensor],
+        which: Tensor,
+        precision: str,
+        rule: Rule | None = None,
+        tokens: Tensor | None = None,
+    ) -> Tensor:
         """One pass: the (batch, k, W) log-odds of the (batch, k) targets."""
-        logits = self.backend.logits(self.features, parts, self.readout.rows(which), precision, rule)
+        logits = self.backend.logits(self.features, parts, self.readout.rows(which), precision, rule, tokens=tokens)
         return self.readout.odds(logits, which)
 
     def _intact_odds(self, precision: str | None = None) -> Tensor:
-        precision = precision or self.network.fine
-        if (key := ("intact", self.backend.name, precision)) not in self._memo:
-            self._memo[key] = self.odds(self.features.split(self.x[None]), self.readout.every[None], precision)[0], 0
-        return self._memo[key][0]
+        precision, every = precision or self.network.fine, self.readout.every[None]
+        if (key := ("intact", self.backend.name, precision)) not in self._ends:
+            known = self.backend.intact(self.features) if self.x is self.features.x and precision == "float32" else None
+            if known is None:
+                self._ends[key] = self.odds(self.features.split(self.x[None]), every, precision)[0]
+            else:
+                self._ends[key] = self.readout.odds(known[self.readout.rows(every)], every)[0]
+        return self._ends[key]
 
     @torch.no_grad()
-    def _drops(self, inputs: Inputs, which: Tensor, precision: str) -> Tensor:
+    def _total(self) -> Tensor:
+        every, precision = self.readout.every[None], self.network.fine
+        if (key := ("empty", self.backend.name)) not in self._ends:
+            _, inputs, (batch,) = self._batched(torch.zeros(1, self.n_groups, dtype=torch.bool), atoms=False)
+            parts, tokens = inputs(batch)
+            self._ends[key] = self.odds(parts, every, precision, None, tokens)
+        total = self.readout.drop(self._intact_odds(), self._ends[key], every)[0].cpu()
+        if not total.isfinite().all():
+            return super()._total()
+        self.passes += 1
+        return total
+
+    @torch.no_grad()
+    def _drops(self, inputs: Inputs, batches: list[merging.Batch], which: Tensor, precision: str) -> Tensor:
         """f(x) - f for each input's row of targets. Nothing in the first loop waits for the device."""
         which = which.to(self.device)
 
-        def run(batch: slice, precision: str) -> Tensor:
-            intact, odds = self._intact_odds(precision), self.odds(inputs(batch), which[batch], precision)
-            return self.readout.drop(intact, odds, which[batch])
+        def run(batch: merging.Batch, precision: str) -> Tensor:
+            (parts, tokens), own = inputs(batch), which[batch.inputs]
+            return self.readout.drop(self._intact_odds(precision), self.odds(parts, own, precision, None, tokens), own)
 
         drops = torch.empty(which.shape, dtype=torch.float64, device=self.device)
-        for batch in self.batches(len(which)):
-            drops[batch] = run(batch, precision)
+        for batch in batches:
+            drops[batch.inputs] = run(batch, precision)
         self.passes += len(which)
         drops = drops.cpu()
-        for batch in self.batches(len(which)):
-            if precision != "float32" and not drops[batch].isfinite().all():
+        for batch in batches:
+            if precision != "float32" and not drops[batch.inputs].isfinite().all():
                 report_overflow(self.network.fast)
-                drops[batch] = run(batch, "float32")
+                drops[batch.inputs] = run(batch, "float32")
         return drops
 
-    def _drop_masked(self, keep: Tensor, which: Tensor, fast: bool, atoms: bool = False) -> Tensor:
-        keep, columns = keep.to(self.device), slice(None) if atoms else self.features.group_of_atom.to(self.device)
+    def _batched(self, keep: Tensor, atoms: bool) -> tuple[Tensor, Inputs, list[merging.Batch]]:
+        """The order in which some masks run, and their batches in that order."""
+        features, order, keep = self.features, torch.arange(len(keep)), keep.to(self.device)
+        keep = keep if atoms else keep[:, features.group_of_atom.to(self.device)]
+        batches = list(map(merging.Batch, self.batches(len(keep))))
+        if len(keep) and self.backend.merges(features):
+            blank = merging.blank_tokens(features, merging.alike_at(features, self.baseline), keep)
+            lengths, ranked = merging.lengths_of(blank).sort(descending=True, stable=True)
+            if lengths[-1] < features.length:
+                order, keep, blank = ranked, keep[ranked], blank[ranked]
+                batches = list(merging.batches_of(lengths.tolist(), features.length, self.batch_size))
 
-        def drops(precision: str, every: int = 1) -> Tensor:
-            masks, mix = keep[::every], partial(self.features.mix, x=self.x, baseline=self.baseline)
-            return self._drops(lambda batch: mix(masks[batch][:, columns]), which[::every], precision)
+        def inputs(batch: merging.Batch) -> tuple[dict[str, Tensor], Tensor | None]:
+            tokens = None if batch.length is None else merging.chosen_tokens(blank[batch.inputs], batch.length)
+            return features.mix(keep[batch.inputs], self.x, self.baseline), tokens
+
+        return order, inputs, batches
+
+    def _drop_masked(self, keep: Tensor, which: Tensor, fast: bool, atoms: bool = False) -> Tensor:
+        def drops(precision: str, chosen: Tensor | slice = slice(None)) -> Tensor:
+            order, inputs, batches = self._batched(keep[chosen], atoms)
+            return self._drops(inputs, batches, which[chosen][order], precision)[order.argsort()]
 
         network, every = self.network, len(keep) // CHECKED
-        if not fast and self.tolerance and self.rounds_fast_passes and every > 1:
-            rough = drops(network.fast)
-            if _relative_size(rough[::every] - drops(network.fine, every), rough) < self.tolerance:
-                return rough
-        return drops(network.fast if fast else network.fine)
+        if fast or not (self.tolerance and self.rounds_fast_passes and every > 1):
+            return drops(network.fast if fast else network.fine)
+        checked = torch.arange(len(keep)) % every == 0
+        found = torch.empty(which.shape, dtype=torch.float64)
+        found[checked] = exact = drops(network.fine, checked)
+        errors = drops(network.fast, checked) - exact
+        if _relative_size(errors, exact) < HOPELESS * self.tolerance:
+            found[~checked] = drops(network.fast, ~checked)
+            if _relative_size(errors, found) < self.tolerance:
+                return found
+        found[~checked] = drops(network.fine, ~checked)
+        return found
 
     # Raw inputs
 
@@ -134,7 +187,8 @@ class NetworkGame(Game):
         """f(x) - f at (M, V) raw inputs, as (M, K)."""
         precision = self.network.fast if fast else self.network.fine
         which = self.readout.every.expand(len(points), -1)
-        return self._drops(lambda batch: self.features.split(points[batch]), which, precision)
+        batches = list(map(merging.Batch, self.batches(len(points))))
+        return self._drops(lambda batch: (self.features.split(points[batch.inputs]), None), batches, which, precision)
 
     def forward(self, points: Tensor) -> Tensor:
         """f at (M, V) raw inputs, differentiable and on the device, for other libraries' methods."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from docxeval.features.base import Features, slide
-from docxeval.features.inlets import Inlets
+from docxeval.features.inlets import Inlets, Seen
 from docxeval.features.patches import Patches
 from docxeval.models.families import LAYOUT_STREAM
 from docxeval.models.windows import SPECIAL, Window
@@ -20,11 +20,11 @@ from docxeval.recorded.page import Groups
 class EmbeddedFeatures(Features):
     """V values in A atoms in N groups, and the special tokens around them, which are never removed."""
 
-    def __init__(self, inlets: Inlets, window: Window) -> None:
+    def __init__(self, inlets: Inlets, window: Window, seen: Seen | None = None) -> None:
         self.inlets, self.checkpoint, self.window = inlets, inlets.checkpoint, window
         self.document, self.words, self.device = window.document, window.words, self.checkpoint.model.device
-        self.batch = {name: value.to(self.device) for name, value in self.checkpoint.collate([window]).items()}
-        self.embedded, self.logits = inlets.read(self.batch)  # (T, width), special tokens included
+        _, self.batch, values, self.logits = seen or inlets.see(window)
+        self.embedded = dict(values)  # (T, width), special tokens included
         image = self.embedded.pop("image", None)
         self.types, self.boxes = (torch.from_numpy(array).to(self.device) for array in (window.types, window.boxes))
         self.free = torch.from_numpy(np.flatnonzero(window.word != SPECIAL)).to(self.device)

@@ -17,7 +17,7 @@ from docxeval.common.errors import InputError
 from docxeval.documents.document import Document
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.loading import reads_images, takes
-from docxeval.models.windows import SPECIAL
+from docxeval.models.windows import SPECIAL, Window
 
 TABLES = {
     "position": re.compile(r"(^|\.)((box_)?position_embeddings?|embed_positions|positions_embed|wpe)$"),
@@ -44,6 +44,15 @@ class Inlet(NamedTuple):
     def as_batch(self, output: Tensor) -> Tensor:
         """An output as (batch or 1, tokens, width)."""
         return output.transpose(0, 1) if self.tokens_first else output.view(-1, *output.shape[-2:])
+
+
+class Seen(NamedTuple):
+    """A plain call on one window."""
+
+    window: Window
+    batch: dict[str, Tensor]
+    values: dict[str, Tensor]  # by modality, special tokens included
+    logits: Tensor
 
 
 def modalities_of(model: Any) -> tuple[str, ...]:
@@ -153,6 +162,11 @@ class Inlets:
             parts = [inlet.as_batch(outputs[inlet.call])[0, :length] for inlet in self.of.get(name, ())]
             values[name] = self._joined(name, parts) if parts else batch[ARGUMENTS[name]][0].to(logits.device)
         return values, logits[0, : max(length, 1)]
+
+    def see(self, window: Window) -> Seen:
+        device = self.checkpoint.model.device
+        batch = {name: value.to(device) for name, value in self.checkpoint.collate([window]).items()}
+        return Seen(window, batch, *self.read(batch))
 
     def row(self, modality: str, index: int) -> Tensor:
         """The embedding of a token id, a position, or a box whose coordinates all equal `index`."""

@@ -5,7 +5,6 @@ import numpy as np
 from docxeval.engine.game import Game
 
 EFFECTIVE_STEPS = 100
-ROUNDING = 1e-3  # of a curve's range: what reduced precision may add to a step
 
 
 def ranks(game: Game, scores: np.ndarray) -> np.ndarray:
@@ -27,10 +26,10 @@ def follow(game: Game, keep: np.ndarray, targets: np.ndarray | None = None, fast
     return game.drop_each(keep.reshape(-1, game.n_groups), target, fast=fast).numpy().reshape(keep.shape[:2])
 
 
-def _barely_monotonic(drops: np.ndarray) -> np.ndarray:
+def _barely_monotonic(drops: np.ndarray, rounding: float) -> np.ndarray:
     """The targets for which rounding could decide `mon`, at the steps that it reads."""
     read = np.unique(np.linspace(0, drops.shape[1] - 1, EFFECTIVE_STEPS + 1).round().astype(int))
-    return np.flatnonzero(np.abs(np.diff(drops[:, read]).min(1)) < ROUNDING * np.ptp(drops, axis=1))
+    return np.flatnonzero(np.abs(np.diff(drops[:, read]).min(1)) < rounding * np.ptp(drops, axis=1))
 
 
 def deletion(game: Game, scores: np.ndarray, steps: int) -> np.ndarray:
@@ -44,7 +43,7 @@ def ordered(game: Game, scores: np.ndarray, steps: int) -> dict[str, np.ndarray]
     down, up = (counts[:, None] for counts in removed_counts(game.n_groups, steps))
     drops = follow(game, np.concatenate([place >= down, place < game.n_groups - up], 1))
     descending, ascending = np.split(drops, 2, 1)
-    if game.rounds_fast_passes and len(close := _barely_monotonic(descending)):
+    if game.rounds_fast_passes and len(close := _barely_monotonic(descending, game.rounding)):
         descending[close] = follow(game, place[close] >= down, close, fast=False)
     return {"descending": descending, "ascending": ascending}
 

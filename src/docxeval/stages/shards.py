@@ -12,7 +12,7 @@ from docxeval.documents.document import Document
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.game import Game
-from docxeval.engine.network import resolve_precision
+from docxeval.engine.precision import resolve_precision
 from docxeval.evaluation.authors import authors_recorder
 from docxeval.evaluation.recorder import Recorder
 from docxeval.models.checkpoint import Checkpoint

@@ -88,7 +88,7 @@ class Encoder:
             if last:
                 batch = torch.arange(len(rows), device=rows.device)[:, None]
                 asking = [State(*(part[batch, rows] for part in state)) for state in states]
-                if bias is not None:  # one for the whole batch, or one for each input
+                if bias is not None and bias.shape[2] > 1:  # one for the whole batch, or one for each input
                     bias = bias.expand(len(rows), -1, -1, -1)[batch, :, rows].transpose(1, 2).contiguous()
             parts = [stream.project(*pair) for stream, *pair in zip(layer, asking, states, strict=True)]
             # LiLT adds its two streams' scores, which is attention over their heads laid side by side.

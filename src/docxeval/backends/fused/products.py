@@ -15,6 +15,8 @@ DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.
 
 # torch's default on x86 is MKL, which oneDNN with packed weights beats, on AMD processors twofold.
 ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+# Whether the processor has instructions for it. Without them it is emulated, which is slower than float32.
+BFLOAT16 = ONEDNN and torch.cpu._is_avx512_bf16_supported()
 
 
 def uses_onednn(x: Tensor) -> bool:
@@ -40,18 +42,18 @@ def operand(x: Tensor, precision: str) -> Tensor:
 class Linear:
     """x @ weight.T + bias for an `operand` x, differentiable in x alone."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, precision: str) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
         self.source, self.precision, dtype = weight.detach(), precision, DTYPES[precision]
-        self.bias = bias.detach().to(dtype)
-        self.packed = uses_onednn(weight) and precision == "float32"
+        self.bias = (weight.new_zeros(len(weight)) if bias is None else bias.detach()).to(dtype)
+        self.packed = uses_onednn(weight) and (precision == "float32" or (precision == "bfloat16" and BFLOAT16))
         if self.packed:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.source.contiguous(), None)
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.source.to(dtype).contiguous(), None)
         else:
             self.weight = self.source.half().repeat_interleave(2, 1) if precision == "split" else self.source.to(dtype)
 
     @cached_property
     def transposed(self) -> "Linear":
-        return Linear(self.source.T, torch.zeros(self.source.shape[1]), self.precision)
+        return Linear(self.source.T, None, self.precision)
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.packed:
