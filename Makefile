@@ -8,7 +8,7 @@ FAST := tests/engine/test_game.py tests/methods tests/metrics tests/models/test_
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup quick reference test test-fast lint test-wheel test-slurm bench bench-gpu check-gpu
+.PHONY: setup quick reference test test-fast lint docs test-wheel test-slurm bench bench-gpu check-gpu
 
 setup: .venv/installed
 
@@ -40,6 +40,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/mkdocs build
 
 test-wheel: setup
 	tests/wheel/run

@@ -19,8 +19,8 @@ from docxeval.cli.launch import read_arguments
 from docxeval.stages.plan import Plan
 
 ROOT = Path(__file__).parents[1]
-# extending.md has tests of its own, and architecture.md only quotes the source.
-PAGES = [ROOT / "README.md", *sorted(p for p in ROOT.glob("docs/*.md") if p.stem not in ("extending", "architecture"))]
+# The tutorials and extending.md have tests of their own.
+PAGES = [ROOT / "README.md", *sorted(p for p in ROOT.glob("docs/*.md") if p.stem != "extending")]
 MODELS = {
     "dslim/bert-base-NER": "ser",
     "distilbert/distilbert-base-cased-distilled-squad": "qa",

@@ -11,9 +11,10 @@ from docxeval.common.errors import InputError
 from docxeval.common.files import WORKFLOW
 from docxeval.documents.prepared import Prepared
 
-PAGE = (WORKFLOW / "docs/extending.md").read_text()
-METHOD, METRIC = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-OWN, CAPTUM, TWICE, SCORED = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
+PAGES = "".join((WORKFLOW / "docs" / name).read_text() for name in ("tutorials/benchmark.md", "extending.md"))
+METHOD, METRIC = re.findall(r"```python\n(.*?)```", PAGES, re.DOTALL)
+TUTORIAL, CAPTUM, TWICE, SCORED = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGES, re.DOTALL))
+OWN = {"methods": ["occlusion", "lime", "alone"], "method_settings": TUTORIAL["method_settings"]}
 ONE_METHOD = {"attribution": 2, "curves": 2, "checks": 2, "sampling noise": 2}  # on two pages
 
 

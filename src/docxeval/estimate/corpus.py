@@ -40,8 +40,9 @@ class Corpus:
 
 
 # Splits are the full datasets'. The words are the 10th, 30th, 50th, 70th and 90th percentiles; they, the other
-# figures per page and the seconds (one core of an AMD EPYC) were measured on real samples, whose sizes are in
-# docs/estimate.md. A download is the makers' stated size, or else the sample's scaled up.
+# figures per page and the seconds (one core of an AMD EPYC) were measured on real samples: 199 pages of FUNSD, 200 of
+# CORD, 160 of SROIE, 202 of WildReceipt, 300 of RVL-CDIP, 697 of Tobacco3482, 72 of DocLayNet and 7 of DocVQA.
+# A download is the makers' stated size, or else the sample's scaled up.
 TYPICAL = {
     "funsd": Corpus((142, 7, 50), (75, 107, 142, 190, 240), (1.52, 1.80), 26, 0.012, download_gb=0.03),
     "cord": Corpus((800, 100, 100), (12, 16, 20, 25, 39), (2.17, 2.37), 57, 0.018, download_gb=0.08),
