@@ -49,7 +49,7 @@ def read_arguments(arguments: Sequence[str]) -> tuple[Plan, int | None]:
     if options.directory and options.directory.is_dir():
         os.chdir(options.directory)
     plan = Plan(changes)
-    if datasets := [target for target in options.targets if target != "all"]:
+    if datasets := [target for target in options.targets if target not in ("all", "finetune")]:
         check_names("dataset", datasets, plan.settings.dataset_settings)
         plan = Plan(changes | {"datasets": datasets})
     plan.check_names()
