@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from benchmarks.results import processor_name, store
 from docxeval.backends.fused import FusedBackend
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.explainer import Explainer
-from docxeval.engine.network import Network
+from docxeval.engine.network import Network, default_device
 from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.numerics import pearson
 from docxeval.metrics.registry import resolve_metrics
@@ -25,6 +26,7 @@ from docxeval.settings.catalog import PAPER_METHODS
 from docxeval.settings.plugins import resolve_method
 
 LEAST_CORRELATION = 0.99
+KEY = ["processor", "setting", "head_scale", "precision", "method"]
 SMALL = config.load("small")
 METHODS = {name: resolve_method(name, SMALL.method_settings) for name in PAPER_METHODS}
 METRICS = resolve_metrics(SMALL.metrics)
@@ -38,7 +40,7 @@ def recorders(root: Path, setting: str, precision: str, count: int, head_scale: 
         weights.data *= head_scale
     network = Network(checkpoint, precision="float16" if precision == "unguarded" else precision)
     if precision == "unguarded":
-        network.fine = "float16"
+        network.backend.fine = "float16"
     explainer = Explainer(network, SMALL.seed, SMALL.max_targets, *NOISE, data.split("train"))
     found = (Recorder(partial(explainer.game, document), NOISE) for document in data.split("test")[:count])
     return [recorder for recorder in found if not recorder.empty]
@@ -88,7 +90,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path, help="a run's folder, such as results/small")
     parser.add_argument("settings", nargs="+", metavar="DATASET/MODEL")
-    parser.add_argument("--precisions", nargs="+", default=["float16", "unguarded", "bfloat16"])
+    usual = ["float16", "unguarded", "bfloat16"] if default_device() == "cuda" else ["bfloat16"]
+    parser.add_argument("--precisions", nargs="+", default=usual)
     parser.add_argument("--documents", type=int, default=10)
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks_precision.csv"))
     options, rows = parser.parse_args(), []
@@ -102,7 +105,7 @@ def main() -> None:
                 for (method, value), shift in zip(correlations(truth, map_ranks(pages)).items(), shifts, strict=True):
                     rows.append((setting, head_scale, precision, method, round(value, 4), shift))
     table = pd.DataFrame(rows, columns=["setting", "head_scale", "precision", "method", "correlation", "ranks_moved"])
-    table.to_csv(options.out, index=False)
+    store(table.assign(processor=processor_name(default_device())), options.out, KEY)
     print(table.groupby(["precision", "head_scale"]).agg({"correlation": ["mean", "min"], "ranks_moved": "sum"}))
 
 

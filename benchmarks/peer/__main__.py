@@ -14,8 +14,9 @@ from benchmarks.peer import agreement, on_gpu, ours
 from benchmarks.peer.machine import count_flop, product_rate
 from benchmarks.peer.pages import Job, documents, tagger
 from benchmarks.peer.process import Peer, running
-from benchmarks.peer.rows import Row, announced, page_row, row, store
+from benchmarks.peer.rows import KEY, Row, announced, page_row, row
 from benchmarks.peer.work import METHODS, Cuts, clock
+from benchmarks.results import processor_name, store
 from docxeval.common.errors import InputError
 from docxeval.settings import config
 
@@ -69,8 +70,8 @@ def measure(peer: Peer, unpadded: Job, padded: dict[str, Job]) -> Iterator[Row]:
 
 
 def machine(device: str) -> Row:
-    name = torch.cuda.get_device_name() if device == "cuda" else torch.cpu.get_capabilities()["cpu_name"]
-    return {"processor": name, "threads": torch.get_num_threads(), "clock": "wall" if device == "cuda" else clock()}
+    clocked = "wall" if device == "cuda" else clock()
+    return {"processor": processor_name(device), "threads": torch.get_num_threads(), "clock": clocked}
 
 
 def on_cpu(peer: Peer, plan: Plan, data: Path) -> list[Row]:
@@ -121,7 +122,7 @@ def main() -> None:
     if clock() == "wall" and (busy := table.other_load.max()) > 0.2:
         print(f"Other programs used up to {busy} cores meanwhile, which distorts times. Try --threads 1.")
     if out := given.out or (None if given.smoke else Path("results/benchmarks.csv")):
-        store(table, out)
+        store(table, out, KEY)
     print(f"Took {(time.perf_counter() - start) / 60:.1f} minutes." + (f" The table is in {out}." if out else ""))
 
 

@@ -1,14 +1,10 @@
 """The rows of the table, and their goals."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from benchmarks.peer.machine import OtherLoad
 from benchmarks.peer.pages import Job
-from docxeval.common.files import atomic
 
 GOALS = {  # any other case: 1
     "full_page": 2.5,
@@ -57,11 +53,3 @@ def announced(rows: Iterable[Row], model: str, machine: Row) -> list[Row]:
         print(model, times + verdict, flush=True)
         found.append({"case": each["case"], "model": model} | machine | each | {"other_load": load()})
     return found
-
-
-def store(table: pd.DataFrame, out: Path) -> None:
-    """Replace the rows that were measured again, and keep those of other cases and processors."""
-    if out.exists():
-        table = pd.concat([pd.read_csv(out), table]).drop_duplicates(KEY, keep="last")
-    with atomic(out) as scratch:
-        table.to_csv(scratch, index=False, float_format="%.4g")
