@@ -1,11 +1,9 @@
-"""The machine: how fast it multiplies matrices, how many products some work holds, and how busy it is otherwise."""
+"""The machine: how fast it multiplies matrices, and how many products some work holds."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import psutil
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -50,21 +48,3 @@ def count_flop(work: Callable[[], object]) -> int:
     with _Counter() as counter:
         work()
     return counter.flop
-
-
-class OtherLoad:
-    """How many cores other programs have kept busy since the last look."""
-
-    def __init__(self) -> None:
-        self.before = self._now()
-
-    @staticmethod
-    def _now() -> tuple[float, float]:
-        machine, own = psutil.cpu_times(), psutil.Process()
-        used = sum(sum(process.cpu_times()[:2]) for process in (own, *own.children()))  # user and system
-        return time.perf_counter(), machine.user + machine.nice + machine.system - used
-
-    def __call__(self) -> float:
-        (start, before), self.before = self.before, self._now()
-        end, after = self.before
-        return max(0.0, round((after - before) / max(end - start, 1), 2))  # the clocks are too coarse for less

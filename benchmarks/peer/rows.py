@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from benchmarks.peer.machine import OtherLoad
 from benchmarks.peer.pages import Job
+from docxeval.common.load import OtherLoad
 
 GOALS = {  # any other case: 1
     "full_page": 2.5,
@@ -52,4 +52,5 @@ def announced(rows: Iterable[Row], model: str, machine: Row) -> list[Row]:
         times = "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.2g}x".format(**each)
         print(model, times + verdict, flush=True)
         found.append({"case": each["case"], "model": model} | machine | each | {"other_load": load()})
+        load = OtherLoad()
     return found

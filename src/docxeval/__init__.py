@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from docxeval.common.threads import sleep_when_idle
+
 if TYPE_CHECKING:
     from docxeval.api.explaining import explain
     from docxeval.api.explanation import Explanation
@@ -19,6 +21,8 @@ _HOMES = {
     "evaluate": "api.ranking",
     "explain": "api.explaining",
 }
+
+sleep_when_idle()
 
 
 def __getattr__(name: str) -> Any:

@@ -115,6 +115,10 @@ def cell_means(metric: str, shorts: str, rule: str, holds: Callable[[pd.Series],
     return Check(rule, find)
 
 
+def _if_busy(timings: pd.DataFrame) -> str:
+    return " The machine was busy, which distorts times." * ("busy" in timings and bool(timings["busy"].eq(True).any()))
+
+
 def speedup(shorts: str, rule: str, holds: Callable[[pd.Series, pd.Series], pd.Series]) -> Check:
     """A rule on the speed-up from explaining all targets at once, given the number of targets."""
 
@@ -125,7 +129,7 @@ def speedup(shorts: str, rule: str, holds: Callable[[pd.Series, pd.Series], pd.S
         _require(["one_at_a_time", "all_at_once"], list(seconds.columns))
         gain = (seconds["one_at_a_time"] / seconds["all_at_once"]).dropna()
         targets = rows.groupby([*_SETTING, "name"])["targets"].mean()[gain.index]
-        text = f"Median speed-up {gain.median():.1f}×, with {targets.median():.0f} targets a page."
+        text = f"Median speed-up {gain.median():.1f}×, with {targets.median():.0f} targets a page.{_if_busy(rows)}"
         return _cases(text, holds(gain, targets), "name")
 
     return Check(rule, find)
@@ -138,7 +142,7 @@ def ordered_metrics_cost_more(evidence: Evidence) -> Finding:
         for pattern in ("(aopc|abpc|suf)$", "faith_corr|sens_n|faith_est|infid")
     )
     ratio = (ordered / unordered).dropna()
-    return _cases(f"The median ratio is {ratio.median():.1f}.", ratio > 1)
+    return _cases(f"The median ratio is {ratio.median():.1f}.{_if_busy(rows)}", ratio > 1)
 
 
 def attention_is_cheapest(evidence: Evidence) -> Finding:

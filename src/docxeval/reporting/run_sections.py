@@ -159,6 +159,10 @@ def timings(table: pd.DataFrame, shelf: Shelf) -> list[Exhibit]:
         return []
     found = []
     devices = f"Measured on {names.listing(sorted(set(table['device'])))}."
+    busy = table.get("busy", pd.Series(False, table.index)).eq(True)  # a run of 0.1.0 did not record it
+    if busy.any():
+        which = "The timings" if busy.all() else f"{busy.sum()} of the {len(busy)} timings"
+        devices += f" {which} were taken on a busy machine, so they are too long, and not all by the same factor."
     methods = table[table["kind"] == "method"]
     if len(methods):
         order, modes = in_order(methods["name"], METHODS), ["one_at_a_time", "all_at_once"]
@@ -185,4 +189,6 @@ def timings(table: pd.DataFrame, shelf: Shelf) -> list[Exhibit]:
         for row in table.itertuples()
     ]
     header = ["Dataset", "Model", "Method or metric", "Mode", "Targets", "Seconds"]
+    if busy.any():
+        header, rows = [*header, "Machine"], [[*row, "busy" * own] for row, own in zip(rows, busy, strict=True)]
     return [*found, shelf.table("timings", "Every timing, per page", "", header, rows, table, labels=4)]

@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 import pandas as pd
+import torch
 from captum import attr
 
 from docxeval.common.files import atomic
+from docxeval.common.load import OtherLoad
 from docxeval.documents.prepared import Prepared
 from docxeval.engine.cost import PASSES, Shape, Work, times
 from docxeval.engine.game import Game
@@ -57,6 +59,7 @@ def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
         explainer = load_explainer(shard, device, alone=True)
         task = Prepared(setting.data).summary["task"]
         games: list[Game] = [game for game in map(explainer.game, documents_of(shard)) if game is not None]
+        load = OtherLoad()
         for game in games:
             recorder = Recorder(game.replace, shard.noise)
             recorder.score(occlusion, {"mon_corr": metrics["mon_corr"]}, probes, scoring)  # also a warm-up
@@ -74,8 +77,10 @@ def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
                 apart = game.patiently(partial(_seconds, partial(run_captum, kind, game.replace(), **options)))
                 rows.append(("method", name, "all_at_once", game.n_targets, together))
                 rows.append(("method", name, "one_at_a_time", game.n_targets, apart))
-        name = device_name(device)
+        name, busy = device_name(device), load.crowds(torch.get_num_threads() if device == "cpu" else 1)
     table = pd.DataFrame(rows, columns=["kind", "name", "mode", "targets", "seconds"])
     table = table.groupby(["kind", "name", "mode"], as_index=False, sort=False).mean()
     with atomic(setting.root / "timings" / setting.dataset / f"{setting.model}.parquet") as scratch:
-        table.assign(dataset=setting.dataset, model=setting.model, task=task, device=name).to_parquet(scratch)
+        table.assign(dataset=setting.dataset, model=setting.model, task=task, device=name, busy=busy).to_parquet(
+            scratch
+        )
