@@ -27,7 +27,8 @@ quick: setup
 	$(BIN)/snakemake --cores $(CORES) --config preset=quick
 
 reference: setup
-	$(BIN)/docxeval report results/reference --out results/reference/report
+	$(BIN)/docxeval report results/reference --out results/reference/report --no-downloads
+	$(BIN)/docxeval report results/reference --out results/reference-with-downloads
 
 test: setup
 	$(BIN)/pytest $(TESTS)

@@ -124,6 +124,7 @@ def report(
     alpha: Annotated[float | None, typer.Option(help="The level of tests and intervals.")] = None,
     correct_only: Annotated[bool | None, typer.Option(help="Score only correct predictions.")] = None,
     documents: Annotated[bool, typer.Option(help="Show page images and words, where the folders have them.")] = True,
+    downloads: Annotated[bool, typer.Option(help="Give each figure and table as CSV, and as PDF or LaTeX.")] = True,
 ) -> None:
     """Build one report from finished settings, with no model or data.
 
@@ -135,7 +136,7 @@ def report(
     from docxeval.reporting.site import combine
 
     changes = {name: value for name, value in [("alpha", alpha), ("correct_only", correct_only)] if value is not None}
-    typer.echo(combine(folders, out, changes, documents))
+    typer.echo(combine(folders, out, changes, documents, downloads))
 
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder or Hub name, or file.py:function.")]

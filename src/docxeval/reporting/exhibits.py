@@ -31,6 +31,7 @@ class Exhibit:
     header: tuple[str, ...] = ()
     rows: tuple[tuple[Cell, ...], ...] = ()
     labels: int = 1  # how many leading columns hold words, and not numbers
+    downloads: bool = True  # whether it has files beside what the page shows
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -50,6 +51,7 @@ class Shelf:
     page: Path  # the folder of the page that shows them
     prefix: str = FILES
     borrowed: bool = False
+    downloads: bool = True  # without, it keeps only what the page shows
 
     @staticmethod
     def slug(name: str) -> str:
@@ -60,6 +62,10 @@ class Shelf:
         if not self.borrowed:
             claim(self.page, name).write_bytes(content())
         return f"{self.prefix}/{name}"
+
+    def _download(self, name: str, text: Callable[[], str]) -> None:
+        if self.downloads:
+            self.save(name, lambda: text().encode(errors="replace"))
 
     def figure(self, name: str, title: str, caption: str, draw: Callable[[], Figure], data: pd.DataFrame) -> Exhibit:
         """`data` is what is drawn, for the CSV."""
@@ -72,12 +78,13 @@ class Shelf:
                 warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps it as text for the browser
                 figure = draw()
                 self.save(f"figures/{name}.svg", lambda: _svg(figure))
-                figure.savefig(claim(self.page, f"figures/{name}.pdf"), metadata={"CreationDate": None})
-        self.save(f"figures/{name}.csv", lambda: csv_text(data).encode(errors="replace"))
+                if self.downloads:
+                    figure.savefig(claim(self.page, f"figures/{name}.pdf"), metadata={"CreationDate": None})
+        self._download(f"figures/{name}.csv", lambda: csv_text(data))
         size = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', (self.page / f"{path}.svg").read_text(encoding="utf-8"))
         assert size
         width, height = (round(float(points) * 96 / 72) for points in size.groups())
-        return Exhibit(path, title, caption, width, height)
+        return Exhibit(path, title, caption, width, height, downloads=self.downloads)
 
     def table(
         self,
@@ -91,12 +98,12 @@ class Shelf:
     ) -> Exhibit:
         """The page and the LaTeX show `rows`. The CSV holds `data`, unrounded, or failing that the rows' text."""
         cells = tuple(tuple(cell if isinstance(cell, Cell) else Cell(cell) for cell in row) for row in rows)
-        table = Exhibit(f"{self.prefix}/tables/{name}", title, caption, header=tuple(header), rows=cells, labels=labels)
         if data is None:
             data = pd.DataFrame([[cell.text for cell in row] for row in cells], columns=header)
-        self.save(f"tables/{name}.csv", lambda: csv_text(data).encode(errors="replace"))
-        self.save(f"tables/{name}.tex", lambda: latex_text(title, header, cells, labels).encode(errors="replace"))
-        return table
+        self._download(f"tables/{name}.csv", lambda: csv_text(data))
+        self._download(f"tables/{name}.tex", lambda: latex_text(title, header, cells, labels))
+        path = f"{self.prefix}/tables/{name}"
+        return Exhibit(path, title, caption, header=tuple(header), rows=cells, labels=labels, downloads=self.downloads)
 
 
 def _svg(figure: Figure) -> bytes:

@@ -1,7 +1,7 @@
 """The report's pages: one per dataset, and one for the whole study, which shares their files."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,25 +29,27 @@ from docxeval.settings.catalog import METHODS
 from docxeval.settings.config import AnalysisSettings, load
 
 
-def write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: str = "") -> Missing:
+def write_page(
+    study: Study, tables: Tables, folder: Path, whole: bool, reason: str = "", downloads: bool = True
+) -> Missing:
     """Write folder/index.html and its files, and return the names of the optional analyses that it lacks.
 
     The page of the `whole` study needs its datasets' pages under it.
     """
     with names.including(study.methods):
-        missing = _write_page(study, tables, folder, whole, reason)
+        missing = _write_page(study, tables, Shelf(folder, downloads=downloads), whole, reason)
     if whole:
         links.connect(folder, study.datasets)
     return missing
 
 
-def _write_page(study: Study, tables: Tables, folder: Path, whole: bool, reason: str) -> Missing:
-    remove_page(folder)
+def _write_page(study: Study, tables: Tables, shelf: Shelf, whole: bool, reason: str) -> Missing:
+    remove_page(folder := shelf.page)
     Contents(None if whole else study.datasets[0], study.documents).save(folder)
-    shelf, missing = Shelf(folder), Missing([*study.missing(), *tables["missing"]["name"]])
+    missing = Missing([*study.missing(), *tables["missing"]["name"]])
     datasets = [
         dataset_sections.dataset(
-            study.of(name), tables, Shelf(folder, f"{name}/{FILES}", True) if whole else shelf, missing
+            study.of(name), tables, replace(shelf, prefix=f"{name}/{FILES}", borrowed=True) if whole else shelf, missing
         )
         for name in study.datasets
     ]
@@ -119,7 +121,9 @@ def _earlier_pages(out: Path, datasets: list[str], documents: bool) -> list[Path
     return own
 
 
-def combine(places: Sequence[Path], out: Path, changes: dict[str, Any], documents: bool = True) -> Path:
+def combine(
+    places: Sequence[Path], out: Path, changes: dict[str, Any], documents: bool = True, downloads: bool = True
+) -> Path:
     """Build a whole report from the setting folders at or under `places`, and return its first page."""
     study, options = Study(find_settings(places), documents), _options(places, changes)
     # An earlier report here may have had other datasets, or shown pages that this one must not.
@@ -127,7 +131,9 @@ def combine(places: Sequence[Path], out: Path, changes: dict[str, Any], document
         remove_page(folder)
     failed: list[str] = []
     for own, folder in [*((study.of(name), out / name) for name in study.datasets), (study, out)]:
-        failed += write_page(own, analyse(own, options, claims=folder == out), folder, whole=folder == out)
+        failed += write_page(
+            own, analyse(own, options, claims=folder == out), folder, folder == out, downloads=downloads
+        )
     if failed:
         raise InputError(
             f"{out / PAGE} is written, but lacks analyses that failed: {'; '.join(dict.fromkeys(failed))}."
