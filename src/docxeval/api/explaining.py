@@ -11,18 +11,24 @@ from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from docxeval import __version__
+from docxeval.api import calls
 from docxeval.api.explanation import FILES, HTML, Explanation, scan_of, write
-from docxeval.api.model import Model
+from docxeval.api.model import Asking, Model
 from docxeval.api.page_explainer import PageExplainer
 from docxeval.api.sources import Boxes, Files, Methods, Pages, Sources, Words, many
 from docxeval.api.unfinished import Unfinished
-from docxeval.common.errors import InputError
+from docxeval.backends.server import ServedGenerator
+from docxeval.common.errors import InputError, ServerError
+from docxeval.documents.document import Document
+from docxeval.engine.generative_game import GenerativeModel
 from docxeval.recorded.page import ExplainedPage, Verdict
 from docxeval.reporting import names
 from docxeval.reporting.standalone import Shown
 from docxeval.targets.spec import Request
 
 log = logging.getLogger(__name__)
+
+_SOURCES = {"read": "read from the page", "unsupported": "not supported by the page", "none": "saying there is none"}
 
 
 @dataclass
@@ -52,7 +58,10 @@ class Job:
                     self.counts.update(resumed=1)
                 else:
                     try:
+                        self._state_calls(document, bar.total - bar.n - 1)
                         shown = self.explainer(origin, document, bar.set_postfix_str), scan_of(document)
+                    except ServerError:
+                        raise
                     except InputError as error:
                         self.sources.refuse(origin["file"], origin["page"], error)
                         continue
@@ -69,9 +78,17 @@ class Job:
         if absent:
             log.warning("docxeval: No page has the words %s, so they are not explained.", absent)
 
+    def _state_calls(self, page: Document, later: int) -> None:
+        explainer, network = self.explainer, self.explainer.network
+        if isinstance(network, GenerativeModel) and isinstance(network.generator, ServedGenerator):
+            said = calls.statement(network, page, explainer.methods.values(), explainer.findings)
+            log.warning("docxeval: %s%s", said, f" Pages after it: {later}." if later > 0 else "")
+
     def write(self, out: Path) -> None:
         """Explain into a folder, holding one page at a time. Finished pages outlast an interruption."""
         model, store = self.explainer.model, Unfinished(out, self.explainer.model, self.settings)
+        if isinstance(generator := getattr(self.explainer.network, "generator", None), ServedGenerator):
+            generator.folder = store.folder
         try:
             for _ in self.pages(store):
                 pass
@@ -80,6 +97,8 @@ class Job:
             if store.pages:
                 self._interrupted(out, store)
             raise
+        except ServerError as error:
+            raise InputError(f"{error} Any replies so far are kept, and the same command goes on.") from None
         except InputError as error:
             if self.counts["targets"]:
                 raise InputError(f"{error} The finished pages are kept, and the same command goes on.") from error
@@ -102,12 +121,15 @@ class Job:
             log.warning("docxeval: %s, page %d: %s", page.file, page.page, note)
         for window in page.windows:
             self.counts.update(targets=len(window.targets))
+            self.counts.update(found["status"] for found in window.extras.get("source", {}).get("targets", ()))
             for method, checks in window.checks.items():
                 self.verdicts.setdefault(method, Counter()).update(check.verdict for check in checks)
 
     def summary(self) -> str:
         targets, pages = names.count(self.counts["targets"], "prediction"), names.count(self.counts["pages"], "page")
         lines = [f"Explained {targets} on {pages}."]
+        if sources := [f"{self.counts[status]} {text}" for status, text in _SOURCES.items() if self.counts[status]]:
+            lines.append(f"Values: {names.listing(sources)}.")
         if self.counts["resumed"]:
             lines.append(f"An interrupted run had finished {names.count(self.counts['resumed'], 'page')}.")
         for method, counts in self.verdicts.items():
@@ -142,6 +164,9 @@ def explain(
     tokenizer: PreTrainedTokenizerBase | None = None,
     box_level: str | None = None,
     device: str | None = None,
+    server: str | None = None,
+    send: str | None = None,
+    max_tokens: int | None = None,
     progress: bool = False,
 ) -> Explanation:
     """Explain the class, each predicted field or the answer, on every page.
@@ -151,11 +176,22 @@ def explain(
     your own OCR, or a list with `boxes` from 0 to 1000; `file` is then a PIL image or nothing. `field` and `word` (a
     text or an index) narrow what is explained, and `label` asks about another label than the predicted one. A `method`
     is a name or a function from a game to an attribution. Several methods give a map each, and `options` go to them.
+    A generative model's answer has at most `max_tokens`. With a `server`, `model` is the name that it has there.
     """
     sources = Sources(file, words, boxes, lang, pages, format, split)
     request = Request(question, label, many(field), many(word))
     explainer = PageExplainer.open(
-        model, request, many(method), options or {}, many(also), log_odds, seed, tokenizer, box_level, device
+        model,
+        request,
+        many(method),
+        options or {},
+        many(also),
+        log_odds,
+        seed,
+        tokenizer,
+        box_level,
+        device,
+        Asking(server, send, max_tokens),
     )
     job = Job(explainer, sources, request, progress)
     done = list(job.pages())

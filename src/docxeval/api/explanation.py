@@ -115,11 +115,13 @@ class Explanation:
         rows = [
             page_json.deletion(window, where["method"], k)
             | vars(window.targets[k])
-            | {"text": " ".join(window.words[word] for word in window.targets[k].words)}
+            | {"text": window.targets[k].text(window.words)}
+            | _source(window, k)
             | where
             for where, window, k in self._maps()
         ]
         columns = ["text", "probability", "baseline_probability", "gain", "verdict", "words", "passed"]
+        columns += ["source", "copies", "boxes"] * any("source" in row for row in rows)
         table = pd.DataFrame(rows, columns=self._columns(columns))
         return table.astype({"gain": float, "passed": "boolean" if table["passed"].hasnans else bool})
 
@@ -175,6 +177,15 @@ class Explanation:
         where, window, k = rows[target]
         page, scan = next(shown for shown in self._drawable() if any(own is window for own in shown[0].windows))
         return target_maps(window, k, [where["method"]], Image.open(BytesIO(scan)) if scan else _typeset(page))
+
+
+def _source(window: Page, k: int) -> dict[str, Any]:
+    """A generated value's words and boxes are those where it was read."""
+    if "source" not in window.extras:
+        return {}
+    found = window.extras["source"]["targets"][k]
+    place: dict[str, Any] = {name: found[name] if found["status"] == "read" else [] for name in ("words", "boxes")}
+    return {"source": found["status"], "copies": len(found["copies"])} | place
 
 
 def _typeset(page: ExplainedPage) -> Image.Image:

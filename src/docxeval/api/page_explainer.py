@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from docxeval.api.model import Model, open_model
+from docxeval.api.model import ASKING, Asking, Model, open_model
 from docxeval.common.errors import InputError, skipping
 from docxeval.documents.document import Document
 from docxeval.engine.explainer import Explainer, Runner
 from docxeval.engine.game import Game
+from docxeval.engine.generative_game import GenerativeModel
 from docxeval.evaluation.recorder import Recorder
 from docxeval.findings import FINDINGS
 from docxeval.recorded.page import ExplainedPage, Page
@@ -21,7 +22,7 @@ from docxeval.settings.plugins import Method, MethodSpec, option_names, resolve_
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, Request
 
-DEFAULT_METHOD = "cause_search"
+DEFAULT_METHOD, DEFAULT_GENERATIVE = "cause_search", "block_search"
 
 
 @dataclass
@@ -49,12 +50,15 @@ class PageExplainer:
         tokenizer: Any = None,
         box_level: str | None = None,
         device: str | None = None,
+        asking: Asking = ASKING,
     ) -> "PageExplainer":
         """Check every name before the model is loaded, and the request against the model."""
         config.check_names("finding", also, FINDINGS)
         paper = config.load("paper", {"findings": list(also)} | ({} if seed is None else {"seed": seed}))
         specs = _resolve(methods or [DEFAULT_METHOD], options, paper.method_settings)
-        network, facts = open_model(model, tokenizer, box_level, device)
+        network, facts = open_model(model, tokenizer, box_level, device, asking)
+        if isinstance(network, GenerativeModel):  # a long value's probability is too small to show anything
+            specs, log_odds = _resolve(methods or [DEFAULT_GENERATIVE], options, paper.method_settings), True
         request.check(network.task)
         return cls(network, facts, request, specs, paper.chosen_findings, log_odds or not methods, paper.seed)
 
@@ -85,6 +89,8 @@ class PageExplainer:
             reading, choose(reading) if choose else reading.choose(self.request), self.log_odds
         ):
             announce(f"now {names.count(game.n_targets, 'prediction')}")
+            if isinstance(self.network, GenerativeModel):
+                self.network.on_pass = _counter(announce)
             recorder = Recorder.of(game)
             if not (methods := recorder.runnable(self.methods)):
                 raise InputError(" ".join([*skipping(recorder.skipped), "Choose another method."]))
@@ -108,7 +114,7 @@ class PageExplainer:
         if faulty := [name for name, scores in sums.items() if not np.isfinite(scores).all()]:
             raise InputError(f"The method {faulty[0]} gave scores that are not finite on {game.document.id}.")
         extras = {name: recorder.finding(name, options) for name, options in self.findings.items()}
-        extras |= game.findings()
+        extras |= game.findings() | recorder.source()
         odds = game.in_log_odds()
         targets = [
             replace(target, predicted=reading.instead(spec), log_odds=intact, baseline_log_odds=intact - total)
@@ -129,6 +135,18 @@ class PageExplainer:
             log_odds=self.log_odds,
             baselines=game.baselines,
         )
+
+
+def _counter(announce: Callable[[str], None]) -> Callable[[int], None]:
+    """Shows progress within a page, for a model whose passes take seconds."""
+    done = 0
+
+    def add(passes: int) -> None:
+        nonlocal done
+        done += passes
+        announce(f"{names.count(done, 'pass', 'passes')} on this page")
+
+    return add
 
 
 def _resolve(methods: Sequence[Method], options: Mapping[str, Any], table: Mapping[str, Any]) -> dict[str, MethodSpec]:

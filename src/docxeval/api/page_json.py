@@ -70,7 +70,7 @@ def to_json(page: ExplainedPage) -> Json:
         )
         for k, target in enumerate(window.targets):
             about = {key: value for key, value in asdict(target).items() if _is_known(value)}
-            about |= {"text": " ".join(page.words[word] for word in target.words), "window": number}
+            about |= {"text": target.text(page.words), "window": number}
             about |= {name: extra["targets"][k] for name, extra in extras.items() if "targets" in extra}
             for method, sums in window.sums.items():
                 entry: Json = {"target": before + k, "method": method, **about, "deletion": deletion(window, method, k)}

@@ -15,13 +15,14 @@ from transformers import PreTrainedTokenizerBase
 from docxeval.analysis import rank_methods
 from docxeval.analysis.ranks import OVERALL
 from docxeval.api.metrics import Metrics, open_metrics
-from docxeval.api.model import Model, open_model
+from docxeval.api.model import Asking, Model, open_model
 from docxeval.api.output import json_parts, write_together
 from docxeval.api.sources import Boxes, Files, Methods, Pages, Sources, Words, many
 from docxeval.api.supplied import Attributions, Supplied, common_unit, open_supplied
 from docxeval.common.errors import InputError, skipping
 from docxeval.engine.capabilities import REASONS
 from docxeval.engine.explainer import Explainer
+from docxeval.engine.generative_game import GenerativeModel
 from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.recorded.scores import score_table
@@ -110,6 +111,7 @@ def evaluate(
     tokenizer: PreTrainedTokenizerBase | None = None,
     box_level: str | None = None,
     device: str | None = None,
+    max_tokens: int | None = None,
     progress: bool = False,
 ) -> Evaluation:
     """Score methods on what the model predicts for each page, always beside the `random` control.
@@ -130,9 +132,11 @@ def evaluate(
     specs |= {name: MethodSpec(use=f"supplied {name}") for name in supplied}
 
     sources = Sources(files, words, boxes, lang, pages, format, split)
-    network, facts = open_model(model, tokenizer, box_level, device)
+    network, facts = open_model(model, tokenizer, box_level, device, Asking(max_tokens=max_tokens))
     sources.reads_words = network.reads_words
     Request(question).check(network.task)
+    if not (methods or supplied) and isinstance(network, GenerativeModel):
+        specs |= resolve_methods(["block_search"], values.method_settings)
     if not (methods or supplied) and network.task and network.task.name != "cls":
         specs |= resolve_methods(WORD_CONTROLS, {})
     recorded = {name: spec.model_dump(mode="json") for name, spec in specs.items() if name not in supplied}

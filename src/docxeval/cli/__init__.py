@@ -149,6 +149,11 @@ LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a m
 Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="Make other random draws.")]
 BoxLevel = Annotated[str | None, typer.Option(metavar="word|segment", help="The boxes that the model was trained on.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda:1. By default a GPU, if any.")]
+Server = Annotated[str | None, typer.Option(metavar="URL", help="Ask MODEL at this OpenAI-compatible server.")]
+Send = Annotated[
+    str | None, typer.Option(metavar="image|words", help="What the server is given. By default the image.")
+]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="The cap on a generated answer. By default 256.")]
 
 
 def _repeatable(metavar: str, help: str) -> Any:
@@ -187,6 +192,9 @@ def explain(
     seed: Seed = None,
     box_level: BoxLevel = None,
     device: Device = None,
+    server: Server = None,
+    send: Send = None,
+    max_tokens: MaxTokens = None,
 ) -> None:
     """Explain a model's predictions on your documents, and check whether each explanation holds.
 
@@ -197,6 +205,7 @@ def explain(
       docxeval explain my-model invoice.pdf --out why
       docxeval explain my-model scan.png --words scan.hocr --field TOTAL --out why
       docxeval explain my-qa-model letters --question "Who signed?" --out why
+      docxeval explain HuggingFaceTB/SmolVLM-256M-Instruct receipt.jpg --question "What is the total?" --out why
       docxeval explain my-model invoice.pdf --method cause_search --method lime --log-odds --out why
       docxeval explain my-model invoice.pdf --method integrated_gradients --option steps=32 --out why
     """
@@ -208,12 +217,23 @@ def explain(
     sources = Sources(files, words, None, lang, page, format, split)
 
     from docxeval.api.explaining import Job
+    from docxeval.api.model import Asking
     from docxeval.api.page_explainer import PageExplainer
     from docxeval.targets.spec import Request
 
     request = Request(question, label, field or [], [*(word or []), *(word_index or [])])
     explainer = PageExplainer.open(
-        model, request, method or [], _options(option or []), also or [], log_odds, seed, None, box_level, device
+        model,
+        request,
+        method or [],
+        _options(option or []),
+        also or [],
+        log_odds,
+        seed,
+        None,
+        box_level,
+        device,
+        Asking(server, send, max_tokens),
     )
     job = Job(explainer, sources, request, progress=True)
     job.write(out)
@@ -240,6 +260,7 @@ def evaluate(
     seed: Seed = None,
     box_level: BoxLevel = None,
     device: Device = None,
+    max_tokens: MaxTokens = None,
 ) -> None:
     """Rank attribution methods for a model on your documents. No labels are needed.
 
@@ -268,6 +289,7 @@ def evaluate(
         log_odds=log_odds or None,
         seed=seed,
         preset=preset,
+        max_tokens=max_tokens,
         lang=lang,
         box_level=box_level,
         device=device,

@@ -11,6 +11,10 @@ class UnsupportedError(InputError):
     """A method or metric needs what the model lacks, and is skipped. The message is a clause that says why."""
 
 
+class ServerError(InputError):
+    """A served model cannot be asked, so no later page would fare better."""
+
+
 def skipping(skipped: Mapping[str, str]) -> list[str]:
     """From why each method or metric is skipped, a sentence for each reason."""
     names = {reason: [name for name in skipped if skipped[name] == reason] for reason in skipped.values()}

@@ -52,6 +52,10 @@ def _confidence(rows: list[dict[str, str]]) -> float:
     return sum(float(row["conf"]) for row in rows) / max(1, len(rows))
 
 
+def has_tesseract() -> bool:
+    return shutil.which("tesseract") is not None
+
+
 def _program(lang: str) -> str:
     program = shutil.which("tesseract")
     if program is None:

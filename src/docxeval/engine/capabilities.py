@@ -4,7 +4,7 @@ from docxeval.common.errors import UnsupportedError
 from docxeval.settings.catalog import Need
 
 REASONS: dict[Need, str] = {
-    "gradients": "it needs the model's embeddings and their gradients, which a function does not show",
+    "gradients": "it needs the model's embeddings and their gradients, which a function or a generative model hides",
     "attention": "it needs attention maps over all tokens, which this model does not give",
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from torch import Tensor
 
@@ -10,16 +11,18 @@ from docxeval.documents.document import Document
 from docxeval.engine.attribution import ValuePool
 from docxeval.engine.function_game import FunctionGame, FunctionModel
 from docxeval.engine.game import Game
+from docxeval.engine.generative_game import GenerativeGame, GenerativeModel
 from docxeval.engine.network import Network
 from docxeval.engine.network_game import NetworkGame
 from docxeval.features.base import Features
 from docxeval.features.embedded import EmbeddedFeatures
 from docxeval.features.parts import PageParts
 from docxeval.targets.fields import TagReading
+from docxeval.targets.generated import ValueSpec
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, TargetSpec, sample_targets
 
-Runner = Network | FunctionModel
+Runner = Network | FunctionModel | GenerativeModel
 
 
 @dataclass
@@ -51,6 +54,9 @@ class Explainer:
         if isinstance(self.network, FunctionModel):
             assert isinstance(features, PageParts)
             return FunctionGame(self.network, features, targets, seed, log_odds)
+        if isinstance(self.network, GenerativeModel):
+            assert isinstance(features, PageParts)
+            return GenerativeGame(self.network, features, cast(list[ValueSpec], targets), seed, log_odds)
         assert isinstance(features, EmbeddedFeatures)
         pool = ValuePool(features, seed, self.noise_draws, self.noise_deviation)
         return NetworkGame(

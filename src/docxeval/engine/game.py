@@ -30,6 +30,10 @@ class Game(ABC):
     device = torch.device("cpu")  # where a method's own heavy arithmetic should run
     rounding = 0.0  # of a curve's range: what `fast=True` may add to a drop
     batch_size: int
+    scale = "log-odds"  # what `in_log_odds` measures in
+    checked: int | None = (
+        None  # where passes are dear: how many words or regions the check removes, in its fewest draws
+    )
     # With the capability `gradients`; NetworkGame describes them.
     x: Any = Lacking("gradients")
     baseline: Any = Lacking("gradients")

@@ -30,6 +30,8 @@ class Players:
         # Words are ranked against words and regions against regions. A short page has fewer to spare.
         strata = [own for own in (~self.regions & ~self.asked, self.regions) if own.any()]
         self.strata = [(own, int(np.clip(own.sum() // 4, 1, STRONGEST))) for own in strata]
+        if game.checked:
+            self.strata = [(~self.asked, int(np.clip(len(first) // 4, 1, game.checked)))]
         self._shared: dict[Removal, np.ndarray] = game.once("removals", dict)
         self._single: dict[tuple[Removal, int], float] = game.once("removals for one target", dict)
         self._wanted: set[Removal] = set()
@@ -48,6 +50,9 @@ class Players:
         overlap = np.minimum(boxes[..., 2:], self.box[:, 2:]) > np.maximum(boxes[..., :2], self.box[:, :2])
         mask: np.ndarray = np.isin(self.word, words) | (self.regions & overlap.all(-1).any(0))
         return mask
+
+    def of_words(self, words: Sequence[int]) -> list[int]:
+        return np.flatnonzero(np.isin(self.word, words)).tolist()
 
     def totals(self, sums: np.ndarray) -> np.ndarray:
         """(K, N) scores of groups -> (K, P)."""

@@ -9,10 +9,11 @@ import torch
 
 from docxeval.engine.function_game import FunctionGame
 from docxeval.engine.game import Game
+from docxeval.engine.generative_game import GenerativeGame
 from docxeval.engine.network_game import NetworkGame
 from docxeval.engine.players import Players, Removal
 from docxeval.features.baselines import baseline, mean_pixel, token_id
-from docxeval.models.tasks import Questions
+from docxeval.models.tasks import NO_ANSWER, Questions
 from docxeval.recorded.page import NO_WORD
 from docxeval.targets.answers import ENDS
 from docxeval.targets.classes import NO_LABEL
@@ -110,6 +111,27 @@ class FunctionRedaction(Redaction):
         return {"meaning": "Leave `words` out of the document, and paint them and `patches` in the paper's colour."}
 
 
+class GenerativeRedaction(FunctionRedaction):
+    """The model answers anew on each page, and the same field's value is read from that answer."""
+
+    game: GenerativeGame  # type: ignore[assignment]
+
+    def _run(self, removals: list[Removal]) -> list[Pass]:
+        game, passes = self.game, []
+        for keep in self.players.keep(removals):
+            scores = game.scores(keep[None])[0]
+            said = game.model.read(game.features.without(keep)).values
+            probability = game.in_probability().readout.value(scores, game.readout.every)
+            passes.append(Pass(scores[:, 0].numpy(), probability.numpy(), {each.label: each.text for each in said}))
+        return passes
+
+    def _said(self, prediction: Any, target: int) -> list:
+        return [prediction.get(self.game.targets[target].label, NO_ANSWER)]
+
+    def _details(self, words: list[int], prediction: Any, target: int) -> dict[str, Any]:
+        return {"labels": self._said(prediction, target)}
+
+
 class NetworkRedaction(Redaction):
     """A word's tokens become the mask token and its box 0,0,0,0. A patch takes the training set's mean colour.
 
@@ -185,5 +207,7 @@ class NetworkRedaction(Redaction):
 def redaction_of(game: Game) -> Redaction:
     if isinstance(game, NetworkGame):
         return NetworkRedaction(game)
+    if isinstance(game, GenerativeGame):
+        return GenerativeRedaction(game)
     assert isinstance(game, FunctionGame)
     return FunctionRedaction(game)

@@ -11,7 +11,7 @@ import torch
 from docxeval.common.errors import InputError, UnsupportedError
 from docxeval.common.seeds import digest
 from docxeval.engine.game import Game
-from docxeval.findings import FINDINGS, truth
+from docxeval.findings import FINDINGS, source, truth
 from docxeval.findings.check import check
 from docxeval.methods import attribute
 from docxeval.metrics.registry import Metric
@@ -33,7 +33,7 @@ def describe(game: Game | None) -> Arrays:
     shown = game.in_probability()
     ends = zip(shown.intact.tolist(), (shown.intact - shown.total).clamp(0, 1).tolist(), strict=True)
     targets = [
-        asdict(Target(spec.label, spec.words, *own, spec.weight, spec.correct))
+        asdict(Target(spec.label, spec.words, *own, spec.weight, spec.correct, value=spec.value))
         for spec, own in zip(game.targets, ends, strict=True)
     ]
     page = {"id": game.document.id, "words": game.words, "boxes": game.document.boxes, "targets": targets}
@@ -146,6 +146,11 @@ class Recorder:
 
     def finding(self, name: str, options: Mapping[str, int]) -> dict[str, Any]:
         return self._content(key_of(name, options), partial(FINDINGS[name], **options))
+
+    def source(self) -> dict[str, Any]:
+        """Where each value was read, as an extra. Only a generated answer has one."""
+        generated = self.targets[0].value is not None
+        return {source.NAME: self._content(source.NAME, source.source)} if generated else {}
 
     def ground_truth(self, methods: Mapping[str, MethodSpec], kind: str) -> None:
         steps = [partial(truth.cause, kind=kind), *(partial(truth.randomised_sums, spec=s) for s in methods.values())]

@@ -22,16 +22,18 @@ class PageParts(Features):
 
     def __init__(self, document: Document, with_regions: bool = True) -> None:
         self.document, self.words = document, document.words
-        groups = [Groups.of_words("text", np.arange(len(self.words)), 1, document.boxes)]
+        self.groups = Groups.of_words("text", np.arange(len(self.words)), 1, document.boxes)
         self.page = document.picture() if document.image is not None else None
         if self.page is not None:
             self.paper = tuple(np.median(np.asarray(self.page.reduce(4)), (0, 1)).astype(int).tolist())
-            groups += [self._inked_regions(self.page)] if with_regions else []
-        self.groups = Groups.joined(groups)
+            self.groups = self._with_regions(self.page) if with_regions else self.groups
         self.group_of_atom, self.atom_width = (
             torch.arange(len(self.groups)),
             torch.ones(len(self.groups), dtype=torch.long),
         )
+
+    def _with_regions(self, page: Image.Image) -> Groups:
+        return Groups.joined([self.groups, self._inked_regions(page, self._pixel_boxes(page, self.groups))])
 
     def _pixel_boxes(self, page: Image.Image, groups: Groups) -> list[list[int]]:
         """With both corners inside, as Pillow draws them."""
@@ -41,10 +43,10 @@ class PageParts(Features):
         around[groups.regions] = tiled[groups.regions]
         return around.astype(int).tolist()
 
-    def _inked_regions(self, page: Image.Image) -> Groups:
-        words = Groups.of_words("text", np.arange(len(self.words)), 1, self.document.boxes)
+    def _inked_regions(self, page: Image.Image, taken: list[list[int]]) -> Groups:
+        """The cells of a grid that hold ink outside some boxes."""
         bare = page.copy()
-        for box in self._pixel_boxes(page, words):
+        for box in taken:
             ImageDraw.Draw(bare).rectangle(box, self.paper)
         ink = (np.abs(np.asarray(bare, np.int16) - self.paper) > INK).any(-1)
         columns, rows = (max(round(REGIONS * side / max(page.size)), 1) for side in page.size)

@@ -27,7 +27,7 @@ def check(game: Game, sums: np.ndarray) -> list[Check]:
     drops = players.drop_each((frozenset(own), target) for target, own in enumerate(leading))
     own_drops, context_drops = players.drop_sets(players.own), players.drop_sets(players.context)
     noise = _noise(players)
-    orders = list(np.argsort(-noise[:DRAWS]))
+    orders = list(np.argsort(-noise[: FEWEST_DRAWS if game.checked else DRAWS]))
     players.drop([frozenset(players.leading(order)) for order in orders])  # one pass each, for all targets
 
     checks = []
@@ -43,7 +43,7 @@ def check(game: Game, sums: np.ndarray) -> list[Check]:
             shown = row[own].sum() > np.sort(np.abs(row[players.context[target]]))[-STRONGEST:].sum()
             verdict, reason = _without_context(bool(shown))
         else:
-            verdict, reason = _against_chance(_naming(words, regions, bool(own.any())), drop, null)
+            verdict, reason = _against_chance(_naming(words, regions, bool(own.any())), drop, null, game.scale)
         checks.append(Check(verdict, reason, words, regions, drop, null, *wholes))
     return checks
 
@@ -89,12 +89,12 @@ def _naming(words: list[int], regions: list[int], other: bool) -> str:
     return f"the {' and '.join(parts)} that it ranks highest" if parts else ""
 
 
-def _against_chance(removed: str, drop: float, null: list[float]) -> tuple[Verdict, str]:
+def _against_chance(removed: str, drop: float, null: list[float], scale: str) -> tuple[Verdict, str]:
     if not removed:
         return Verdict.FAILS, "The page has nothing else that could be removed, so the explanation cannot be tested."
     if drop <= ROUNDING:
         return Verdict.FAILS, f"Removing {removed} does not lower the prediction."
-    effect = f"Removing {removed} lowers the log-odds by {drop:.2g}"
+    effect = f"Removing {removed} lowers the {scale} by {drop:.2g}"
     if beaten := sum(each >= drop - ROUNDING for each in null):
         return Verdict.FAILS, f"{effect}, but {beaten} of {len(null)} random choices of as many did at least as much."
     return Verdict.HOLDS, f"{effect}, which is more than any of {len(null)} random choices of as many did."

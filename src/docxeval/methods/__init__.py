@@ -11,7 +11,7 @@ from docxeval.common.errors import InputError
 from docxeval.engine.attribution import Attribution
 from docxeval.engine.cost import Shape, Work
 from docxeval.engine.game import Game
-from docxeval.methods import attention, causes, control, gradient, hierarchical, perturbation
+from docxeval.methods import attention, blocks, causes, control, gradient, hierarchical, perturbation
 from docxeval.methods.captum import captum_method
 from docxeval.methods.registry import method
 from docxeval.settings.plugins import CAPTUM, MethodSpec, load_file
@@ -20,7 +20,7 @@ __all__ = ["attribute", "method", "method_work"]
 
 BUILT_IN: dict[str, Callable[..., Attribution]] = {
     name: function
-    for module in (attention, causes, control, gradient, hierarchical, perturbation)
+    for module in (attention, blocks, causes, control, gradient, hierarchical, perturbation)
     for name, function in vars(module).items()
     if hasattr(function, "info")
 }

@@ -1,5 +1,7 @@
 """The floors that every method should clear: maps that are made without asking the model why."""
 
+from itertools import chain
+
 import numpy as np
 import torch
 
@@ -28,17 +30,20 @@ def random(game: Game) -> Attribution:
 
 def _distances(game: Game) -> np.ndarray:
     """(K, N) in words along the reading order from each target's own; infinite for regions and the question."""
-    if not all(target.words for target in game.targets):
+    if not all(target.words or target.value for target in game.targets):
         raise UnsupportedError("it needs a target with words of its own, which a class does not have")
     word = game.groups.word
-    distances = np.array([np.abs(word[:, None] - target.words).min(1) for target in game.targets], float)
+    own = [
+        np.array(target.words or [*chain(*target.printed)], float) for target in game.targets
+    ]  # or those that spell it
+    distances = np.array([np.abs(word[:, None] - words).min(1, initial=np.inf) for words in own])
     return np.where(game.groups.regions | (word >= len(game.document.words)), np.inf, distances)
 
 
 def _sharing_total(game: Game, weighted: np.ndarray) -> Attribution:
     """Scaled to the size of f(x) - f(b), so that no metric can tell a control by its units."""
     sums = torch.from_numpy(_sums(game, weighted))
-    return Attribution(sums / sums.sum(1, keepdim=True) * game.total.abs()[:, None])
+    return Attribution((sums / sums.sum(1, keepdim=True)).nan_to_num() * game.total.abs()[:, None])
 
 
 def _total_cost(shape: Shape) -> dict[str, Work]:

@@ -153,4 +153,8 @@ class Questions(Task):
         return document.words[rng.integers(len(document.words))] if document.words else ""
 
 
+class Generation(Questions):
+    """Questions for a model that writes its answer, and so has no logits over the page."""
+
+
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Entities, Questions)}

@@ -93,6 +93,10 @@ class Target:
     predicted: str | None = None  # what the model says in its place, where the user asked about something else
     log_odds: float | None = None
     baseline_log_odds: float | None = None
+    value: str | None = None  # the text, where the model generated it
+
+    def text(self, words: Sequence[str]) -> str:
+        return self.value or " ".join(words[word] for word in self.words)
 
 
 class Verdict(StrEnum):

@@ -14,7 +14,7 @@ from docxeval.analysis.pages import featured
 from docxeval.documents.document import Box
 from docxeval.documents.structure import structure
 from docxeval.recorded.page import ExplainedPage, Page
-from docxeval.reporting import gallery, names, wording
+from docxeval.reporting import gallery, generated, names, wording
 from docxeval.reporting.marks import Marks
 
 
@@ -50,8 +50,11 @@ def _window(window: Page, labels: Sequence[Mapping[str, str]]) -> dict[str, Any]
         return asdict(own) | {
             **labels[k],
             "index": k,
-            "prediction": wording.prediction(window, own, labels[k]["place"]),
-            "ends": wording.ends(own),
+            "words": generated.words_read(window, k) if own.value else own.words,
+            "prediction": wording.answer(marks, k)
+            if own.value
+            else wording.prediction(window, own, labels[k]["place"]),
+            "ends": generated.ends(window, k) if own.value else wording.ends(own),
             "stories": {method: wording.story(marks, method, k) for method in window.sums},
             "counterfactual": wording.counterfactual(marks, k),
         }
@@ -61,7 +64,7 @@ def _window(window: Page, labels: Sequence[Mapping[str, str]]) -> dict[str, Any]
         "kind": [kinds.index(kind) for kind in groups.kind.tolist()],
         "mark": marks.of_group.tolist(),
         "regions": [{"name": name, "box": box} for name, box in regions],
-        "unit": "log-odds" if window.log_odds else "probability",
+        "unit": generated.unit(window),
         "methods": [[method, names.long(method)] for method in window.sums],
         "noise": {method: levels.tolist() for method, levels in window.noise.items()},
         "clear": {method: clear(method) for method in window.noise},

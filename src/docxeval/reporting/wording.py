@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from docxeval.recorded.page import Check, Page, Target, Verdict
+from docxeval.reporting import generated
 from docxeval.reporting.marks import Marks
 from docxeval.reporting.names import count, listing, quoted
 
@@ -65,7 +66,7 @@ def _joined(parts: Sequence[str | dict[str, Any]]) -> Sentence:
 def titles(targets: Sequence[tuple[Page, Target]]) -> list[tuple[str, str]]:
     """Each target's name in a list, and what tells it from equal ones: its place among them in reading order."""
     found = [
-        f"{_tag(target.label)}: {_text(window, target.words, 40)}" if target.words else target.label
+        f"{_tag(target.label)}: {quoted(text, 40)}" if (text := target.text(window.words)) else target.label
         for window, target in targets
     ]
     equal, seen, places = Counter(found), Counter[str](), [""] * len(found)
@@ -98,6 +99,20 @@ def prediction(window: Page, target: Target, place: str) -> Sentence:
     if other is None:
         return [*start, f", with a probability of {chance}.{truth}"]
     return [*start, ". What is explained here is ", {"text": own}, f", which it gives a probability of {chance}."]
+
+
+def answer(marks: Marks, k: int) -> Sentence:
+    """As `prediction`, for a generated value."""
+    target, finding = marks.window.targets[k], marks.window.extras["source"]
+    field = "" if target.label == "answer" else f" for {target.label}"
+    own, chance = {"text": quoted(str(target.value), 200)}, percent(target.probability)
+    start = f"Asked {quoted(finding['question'], 200)}, the model answers "
+    if target.predicted is not None:
+        other: Sentence = [start, {"text": quoted(target.predicted, 200)}, f"{field}. What is explained here is "]
+        return [*other, own, f", which it gives a probability of {chance}."]
+    truth = "" if target.correct is None else " That is correct." if target.correct else " That is wrong."
+    sure = "" if finding["scale"] == "agreement" else f", with a probability of {chance}"
+    return [start, own, f"{field}{sure}.{truth} ", *generated.source(marks, k)]
 
 
 def ends(target: Target) -> str:
@@ -197,6 +212,8 @@ def counterfactual(marks: Marks, k: int) -> dict[str, Any] | None:
 
 
 def _becomes(window: Page, k: int, found: Mapping[str, Any]) -> Sentence:
+    if window.targets[k].value:
+        return ["answers ", {"text": quoted(found["labels"][0])}]
     if "answer" in found:
         if not found["answer"]:
             return ["finds ", {"text": "no answer"}]

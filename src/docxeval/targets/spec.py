@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from docxeval.common.errors import InputError
-from docxeval.models.tasks import Task, field_name
+from docxeval.models.tasks import Generation, Task, field_name
 from docxeval.settings.config import check_names
 
 
@@ -21,6 +21,8 @@ class TargetSpec:
     correct: bool | None = None
     weight: float = 1.0
     may_abstain: bool = False  # whether the first token, which means no answer, competes with an answer's ends
+    value: str | None = None  # the text, where a model generates it
+    printed: list[list[int]] = field(default_factory=list)  # the words of each place on the page that spells `value`
 
 
 Placed = tuple[int, TargetSpec]  # the number of its window
@@ -37,6 +39,8 @@ class Request:
 
     def check(self, task: Task | None) -> None:
         """Refuse what the model's task cannot answer. A function has none, and shows its labels only when called."""
+        if isinstance(task, Generation) and not self.words:  # its answer names its fields
+            return
         if (self.fields or self.words) and (task is None or task.name != "ser"):
             raise InputError("Only a token classifier has a prediction for a word or a field.")
         if task is None or task.name == "qa":
