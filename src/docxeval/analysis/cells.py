@@ -163,7 +163,7 @@ def estimate(totals: Totals, infos: Mapping[str, MetricInfo], samples: int) -> C
         counts = generator.multinomial(len(names), np.full(len(names), 1 / len(names)), samples)
         drawn = np.tensordot(np.vstack([np.ones(len(names)), counts]), sums, 1)  # (1 + B, M, Q, 4)
         total, weight, count, missing = np.moveaxis(drawn, -1, 0)
-        present = sums[..., 2].any(1).T  # (Q, D) a costly metric may have fewer documents than the others
+        present = sums[..., 2].sum(1).T > 0  # (Q, D) a costly metric may have fewer documents than the others
         documents[s] = present.sum(1)
         with np.errstate(invalid="ignore"):
             repeats = _seed_errors(table, total.shape, where[1:], seeds.generator("seeds", dataset, model))

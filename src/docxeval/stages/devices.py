@@ -29,7 +29,8 @@ from docxeval.stages.sharing import Sharing
 
 log = logging.getLogger(__name__)
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 OVERHEAD = 2**30  # bytes of a GPU's memory that a process takes beside its tensors
 _ALONE = ContextVar("alone", default=False)
 
