@@ -9,15 +9,19 @@ if TYPE_CHECKING:
     from docxeval.api.explaining import explain
     from docxeval.api.explanation import Explanation
     from docxeval.api.ranking import Evaluation, evaluate
+    from docxeval.auditing.result import Audit
+    from docxeval.auditing.run import audit
     from docxeval.documents.document import Document
 
 __version__ = "0.1.0"
-__all__ = ["Document", "Evaluation", "Explanation", "evaluate", "explain"]
+__all__ = ["Audit", "Document", "Evaluation", "Explanation", "audit", "evaluate", "explain"]
 
 _HOMES = {
+    "Audit": "auditing.result",
     "Document": "documents.document",
     "Evaluation": "api.ranking",
     "Explanation": "api.explanation",
+    "audit": "auditing.run",
     "evaluate": "api.ranking",
     "explain": "api.explaining",
 }

@@ -48,6 +48,12 @@ def write(
     write_together(out, {JSON: text, HTML: standalone.render(model, settings, pages, errors)})
 
 
+def framed(page: str) -> str:
+    """A whole HTML page, for a notebook's cell."""
+    style = "width: 100%; height: 900px; border: 0"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+
 def _json(model: dict, settings: dict, pages: Iterable[ExplainedPage], errors: list) -> Iterator[str]:
     return json_parts({"model": model, "settings": settings, "pages": map(page_json.to_json, pages), "errors": errors})
 
@@ -162,10 +168,7 @@ class Explanation:
         return "".join(standalone.render(self.model, self.settings, self._drawable(), self.errors))
 
     def _repr_html_(self) -> str:
-        page = html.escape(self.to_html())
-        return (
-            f'<iframe sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0" srcdoc="{page}"></iframe>'
-        )
+        return framed(self.to_html())
 
     def plot(self, target: int = 0) -> "Figure":
         """The maps of one row of `targets`, a panel per modality."""

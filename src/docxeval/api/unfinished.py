@@ -21,6 +21,12 @@ FOLDER = ".docxeval-unfinished"
 BESIDE_WEIGHTS = (".json", ".txt", ".model")  # a model's labels, tokenizer and baselines
 
 
+def run_key(model: dict[str, Any], settings: dict[str, Any]) -> str:
+    """A name for all that a run's results depend on, apart from the page."""
+    beside = [file for file in sorted(Path(model["name"]).glob("*")) if file.suffix in BESIDE_WEIGHTS]
+    return digest(FORMAT, model, settings, [file_hash(f) for f in beside if f.name not in FILES])
+
+
 class Unfinished:
     """A file for each page, named by all that determines it. Iterating reads back the pages of this run."""
 
@@ -28,8 +34,7 @@ class Unfinished:
         self.out, self.folder = out, out / FOLDER
         self.shown = self.folder / "shown"  # exists while the result in `out` is that of an interrupted run
         self.pages: list[Path] = []
-        beside = [file for file in sorted(Path(model["name"]).glob("*")) if file.suffix in BESIDE_WEIGHTS]
-        self.run = digest(FORMAT, model, settings, [file_hash(f) for f in beside if f.name not in FILES])
+        self.run = run_key(model, settings)
 
     def _path(self, origin: dict[str, Any], document: Document) -> Path:
         return self.folder / f"{digest(self.run, origin, document.words, document.boxes, document.segments)}.json"
