@@ -61,7 +61,7 @@ def test_a_method_makes_the_passes_counted(game, name):
     attribute(game, spec(name))
     counted = sum(map(count, method_work(shape_of(game), spec(name)).values()))
     # Two draw some of the smallest coalitions twice, and the search ends early on so short a page.
-    repeats = {"kernel_shap": 0.2, "hierarchical_shapley": 0.2, "cause_search": 0.85, "block_search": 0.85}.get(name, 0)
+    repeats = {"kernel_shap": 0.2, "hierarchical_shapley": 0.2, "cause_search": 0.9, "block_search": 0.85}.get(name, 0)
     assert (1 - repeats) * counted <= game.passes <= counted
 
 

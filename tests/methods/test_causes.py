@@ -138,3 +138,34 @@ def test_sampling_noise_covers_idle_words_and_spares_the_cause():
     before = game.passes
     assert not recorder.noise_level(MethodSpec(use="feature_ablation")).any()
     assert game.passes - before == game.n_groups  # a method that draws nothing runs once
+
+
+def test_the_search_stops_where_the_answer_is_clear():
+    effects = np.random.default_rng(0).normal(0, 0.002, 140)
+    effects[[3, 50, 51, 90, 139]] = 1, 2, 1.5, 0.7, 1.2
+    game = word_game(lambda words: words @ torch.from_numpy(effects)[:, None], page(140))
+    found = cause_search(game)
+    np.testing.assert_allclose(totals(game, found)[0], effects, atol=0.01)
+    assert game.passes < 140 / 2
+
+
+def rounding(game, error):
+    """The game with `error` added to every drop in reduced precision."""
+    game.network.fast, exact = "bfloat16", game._drop_masked
+    game._drop_masked = lambda keep, which, fast, atoms=False: exact(keep, which, fast, atoms) + error * fast
+    return game
+
+
+@pytest.mark.parametrize("error", [-0.05, 0.05])
+def test_rounding_changes_no_single_effect_and_no_verdict(error):
+    effects = np.random.default_rng(0).exponential(0.005, (2, 40))
+    exact, rounded = (
+        word_game(lambda words: words @ torch.from_numpy(effects).T, page(40, [(), ()])) for _ in range(2)
+    )
+    maps = np.c_[effects * [[1], [-1]], 0 * effects]
+    found, expected = check(rounding(rounded, error), maps), check(exact, maps)
+    assert [each.passed for each in found] == [True, False]
+    assert [each.drop for each in found] == pytest.approx([each.drop for each in expected])
+    scores = totals(rounded)
+    for row, truth in zip(scores, effects, strict=True):
+        np.testing.assert_allclose(np.sort(row), np.sort(truth), atol=1e-5)

@@ -10,6 +10,7 @@ from docxeval.recorded.page import NO_WORD
 
 T = TypeVar("T")
 Removal = frozenset[int]  # of players
+Pass = tuple[Removal, bool]  # and whether it runs in reduced precision
 # One target's search yields a removal and is sent its drop, so that all targets' removals can share batches.
 Search = Generator[Removal, float, T]
 
@@ -32,9 +33,8 @@ class Players:
         self.strata = [(own, int(np.clip(own.sum() // 4, 1, STRONGEST))) for own in strata]
         if game.checked:
             self.strata = [(~self.asked, int(np.clip(len(first) // 4, 1, game.checked)))]
-        self._shared: dict[Removal, np.ndarray] = game.once("removals", dict)
-        self._single: dict[tuple[Removal, int], float] = game.once("removals for one target", dict)
-        self._wanted: set[Removal] = set()
+        self._known: dict[Pass, np.ndarray] = game.once("removals", dict)
+        self._wanted: set[Pass] = set()
 
     @property
     def passes(self) -> int:
@@ -70,33 +70,36 @@ class Players:
             row[list(removal)] = False
         return kept[:, self.of_group]
 
-    def drop(self, removals: Sequence[Removal]) -> np.ndarray:
-        """(M, K) every target's drop for each removal."""
-        self._wanted.update(removals)
-        if new := [removal for removal in dict.fromkeys(removals) if removal not in self._shared]:
-            self._shared.update(zip(new, self.game.drop(self.keep(new)).numpy(), strict=True))
-        return np.array([self._shared[removal] for removal in removals]).reshape(-1, self.game.n_targets)
+    def drop(self, removals: Sequence[Removal], *, fast: bool = False) -> np.ndarray:
+        """(M, K) every target's drop for each removal. A single player's can be tiny, so `fast` leaves it exact."""
+        passes = [(removal, fast and self.game.rounds_fast_passes and len(removal) > 1) for removal in removals]
+        self._wanted.update(passes)
+        for rounded in False, True:
+            if new := [each for each in dict.fromkeys(passes) if each[1] == rounded and each not in self._known]:
+                drops = self.game.drop(self.keep([removal for removal, _ in new]), fast=rounded)
+                self._known.update(zip(new, drops.numpy(), strict=True))
+        return np.array([self._known[each] for each in passes]).reshape(-1, self.game.n_targets)
 
-    def drop_each(self, pairs: Iterable[tuple[Removal, int]]) -> np.ndarray:
+    def drop_each(self, pairs: Iterable[tuple[Removal, int]], *, fast: bool = False) -> np.ndarray:
         """(M,) the drop of one target for each removal."""
-        pairs = list(pairs)
-        self._wanted.update(removal for removal, _ in pairs)
-        if new := [pair for pair in dict.fromkeys(pairs) if pair[0] not in self._shared and pair not in self._single]:
-            removals, targets = zip(*new, strict=True)
-            drops = self.game.drop_each(self.keep(removals), np.array(targets))
-            self._single.update(zip(new, drops.tolist(), strict=True))
-        return np.array([self._single[r, k] if (r, k) in self._single else self._shared[r][k] for r, k in pairs])
+        asked = list(pairs)
+        drops = self.drop([removal for removal, _ in asked], fast=fast)
+        return np.array([row[target] for row, (_, target) in zip(drops, asked, strict=True)])
 
     def drop_sets(self, members: np.ndarray) -> np.ndarray:
         """(K,) each target's drop without its row of a (K, P) mask, such as `own` or `context`."""
         return self.drop_each((removal_of(row), target) for target, row in enumerate(members))
 
     def run(self, searches: Mapping[int, Search[None]], until: int) -> None:
-        """Advance each target's search in step with the others, until all end or `passes` reaches a limit."""
+        """Advance each target's search in step with the others, until all end or `passes` reaches a limit.
+
+        Searches only compare sets of players, so they run in reduced precision.
+        """
         wanted = {target: removal for target, search in searches.items() if (removal := next(search, None)) is not None}
         while wanted and (left := until - self.passes) > 0:
             turn = list(wanted)[:left]
-            for target, drop in zip(turn, self.drop_each((wanted[target], target) for target in turn), strict=True):
+            drops = self.drop_each([(wanted[target], target) for target in turn], fast=True)
+            for target, drop in zip(turn, drops, strict=True):
                 try:
                     wanted[target] = searches[target].send(drop)
                 except StopIteration:

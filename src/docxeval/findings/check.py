@@ -11,6 +11,7 @@ DRAWS, FEWEST_DRAWS = 49, 29  # noise beats all of them once in 50, or at worst 
 MANY = 30  # players; among so many, naming the one that matters first is itself beyond chance
 NEGLIGIBLE = 0.05  # of the effect of a target's own words
 ROUNDING = 1e-5  # log-odds
+ROUNDED_ODDS = 15  # reduced precision rounds log-odds by a share of their size, and by that share of so many more
 
 
 def cost(shape: Shape, maps: int) -> Work:
@@ -28,13 +29,14 @@ def check(game: Game, sums: np.ndarray) -> list[Check]:
     own_drops, context_drops = players.drop_sets(players.own), players.drop_sets(players.context)
     noise = _noise(players)
     orders = list(np.argsort(-noise[: FEWEST_DRAWS if game.checked else DRAWS]))
-    players.drop([frozenset(players.leading(order)) for order in orders])  # one pass each, for all targets
+    players.drop([frozenset(players.leading(order)) for order in orders], fast=True)  # one pass each, for all targets
 
     checks = []
     for target, (row, top, drop) in enumerate(zip(totals, leading, drops.tolist(), strict=True)):
         first = max(top, key=row.__getitem__, default=None)
         claimed = first if first is not None and _beyond_chance(noise, players.context[target], row, first) else None
-        null = players.drop_each((draw, target) for draw in _draws(players, orders, target, claimed)).tolist()
+        draws = _draws(players, orders, target, claimed)
+        null = players.drop_each([(draw, target) for draw in draws], fast=True).tolist()
         words = [int(players.word[player]) for player in top if not players.regions[player]]
         regions = [int(players.unit[player]) for player in top if players.regions[player]]
         own = players.own[target]
@@ -43,9 +45,21 @@ def check(game: Game, sums: np.ndarray) -> list[Check]:
             shown = row[own].sum() > np.sort(np.abs(row[players.context[target]]))[-STRONGEST:].sum()
             verdict, reason = _without_context(bool(shown))
         else:
+            if drop > ROUNDING:
+                null = _settled(players, target, drop, null, draws)
             verdict, reason = _against_chance(_naming(words, regions, bool(own.any())), drop, null, game.scale)
         checks.append(Check(verdict, reason, words, regions, drop, null, *wholes))
     return checks
+
+
+def _settled(players: Players, target: int, drop: float, null: list[float], draws: list[Removal]) -> list[float]:
+    """The draws' drops. If rounding could decide the verdict, those near the map's own run again in full precision."""
+    margin = players.game.rounding * (ROUNDED_ODDS + abs(float(players.game.intact[target])))
+    close = [draw for draw, each in zip(draws, null, strict=True) if abs(each - drop) < margin]
+    if not close or max(null) > drop + margin:
+        return null
+    again = dict(zip(close, players.drop_each((draw, target) for draw in close).tolist(), strict=True))
+    return [again.get(draw, each) for draw, each in zip(draws, null, strict=True)]
 
 
 def _noise(players: Players) -> np.ndarray:

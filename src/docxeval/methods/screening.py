@@ -6,8 +6,10 @@ import numpy as np
 
 from docxeval.engine.players import STRONGEST, Players
 
-FIRST_SHARE = 0.45  # of the passes, for the first runs; the rest halve those that matter
+FIRST_SHARE = 0.3  # of the passes, for the first runs; the rest halve those that matter
 AGAINST = 0.5  # how much less it is worth to resolve a run that speaks against a target
+CLEAR = 0.04  # of a target's strongest runs together: a run that does less to every target is left whole
+FEW, FEW_PER_TARGET = 64, 16  # players, among which so many matter to some target that runs would save nothing
 ROUND = 8  # runs halved in one batch
 
 
@@ -41,7 +43,7 @@ def _is_exact(run: Run) -> bool:
 
 
 def _measured(players: Players, runs: list[np.ndarray]) -> list[Run]:
-    return list(map(Run, runs, players.drop([frozenset(run.tolist()) for run in runs])))
+    return list(map(Run, runs, players.drop([frozenset(run.tolist()) for run in runs], fast=True)))
 
 
 def _halves(players: Players, members: np.ndarray) -> list[np.ndarray]:
@@ -53,9 +55,9 @@ def _halves(players: Players, members: np.ndarray) -> list[np.ndarray]:
 
 
 def _first_runs(players: Players, passes: int) -> list[np.ndarray]:
-    """Single players if there are passes for all. Otherwise runs, which end where a target's words do."""
+    """Single players if they are few enough. Otherwise runs, which end where a target's words do."""
     everyone = np.arange(len(players))
-    if len(players) <= passes:
+    if len(players) <= min(passes, max(FEW, FEW_PER_TARGET * players.game.n_targets)):
         return list(everyone[:, None])
     words = everyone[~players.regions]
     edges = np.flatnonzero((np.diff(players.own[:, words]).any(0)) | players.asked[words[1:]]) + 1
@@ -70,10 +72,10 @@ def _first_runs(players: Players, passes: int) -> list[np.ndarray]:
 
 
 def _promising(players: Players, runs: list[Run]) -> list[int]:
-    """The runs that are not exact yet, first those that matter most to a target whose context holds them."""
+    """The runs that matter and are not exact yet, first those that matter most to a target that does not own them."""
     outside = np.array([~players.own[:, run.members].any(1) for run in runs])  # (runs, K)
     drops = np.array([run.drop for run in runs]) * outside
     sizes = np.maximum(drops, -AGAINST * drops)
     scale = np.sort(sizes, 0)[-STRONGEST:].sum(0)
     promise = (sizes / np.where(scale > 0, scale, 1)).max(1)
-    return [i for i in np.argsort(-promise, kind="stable").tolist() if not _is_exact(runs[i])]
+    return [i for i in np.argsort(-promise, kind="stable").tolist() if not _is_exact(runs[i]) and promise[i] > CLEAR]
