@@ -52,7 +52,7 @@ class Network:
         accelerated = fused and config.model_type in ARCHITECTURES
         self.backend: Backend = FusedBackend(checkpoint) if accelerated else PlainBackend(self.inlets, packed=fused)
         self.fallback: str | None = None  # why plain transformers took over
-        self.fast = resolve_precision(precision, str(self.device))
+        self.fast = resolve_precision(precision, str(self.device), config)
         self._seen: list[Seen] = []  # the windows of the page that was read last
         # A GPU is fastest once it is full, and a CPU while the allocator reuses memory and does not map it anew.
         width = max(getattr(config, "hidden_size", 768), 192)

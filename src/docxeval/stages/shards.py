@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from tqdm import tqdm
+from transformers import AutoConfig
 
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.documents.document import Document
@@ -53,7 +54,7 @@ def recorders(shard: Shard, missing: Missing) -> Iterator[tuple[Document, Record
     """
     with own_device() as device:
         explainer = cache(partial(load_explainer, shard, device))
-        precision = resolve_precision(shard.precision, device)
+        precision = resolve_precision(shard.precision, device, AutoConfig.from_pretrained(shard.setting.checkpoint))
         model = checkpoint_digest(shard.setting.checkpoint, shard.setting.work)
         shared = VERSIONS["attribute"], VERSIONS["evaluate"], model, shard.seed, shard.max_targets, precision
 
