@@ -52,7 +52,7 @@ test-slurm: setup
 	tests/slurm/run
 
 bench: setup .venv-peer/installed
-	$(BIN)/python -m benchmarks.peer --peer-python $(PEER) --data $(DATA) --device $(DEVICE)
+	$(BIN)/python -m benchmarks.peer --peer-python $(PEER) --data $(DATA) --device $(DEVICE) $(OPTIONS)
 
 bench-gpu: setup
 	$(BIN)/python -m benchmarks.gpu

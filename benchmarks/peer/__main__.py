@@ -3,23 +3,26 @@
 import argparse
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 
-from benchmarks.peer import agreement, on_gpu, ours
-from benchmarks.peer.machine import count_flop, product_rate
+from benchmarks.peer import crowded, on_cpu, on_gpu, with_captum
 from benchmarks.peer.pages import Job, documents, tagger
 from benchmarks.peer.process import Peer, running
-from benchmarks.peer.rows import KEY, Row, announced, page_row, row
-from benchmarks.peer.work import METHODS, Cuts, clock
+from benchmarks.peer.rows import KEY, Row, announced
+from benchmarks.peer.work import Cuts, clock
 from benchmarks.results import processor_name, store
 from docxeval.common.errors import InputError
+from docxeval.estimate.replica import PUBLISHED
 from docxeval.settings import config
 
+CASES = ["full_page", "setup", "paper_counts", "plain_backend", "explain_page", "explain_beside_busy"]
+TAGGER, PLAIN = "dslim/bert-base-NER", "modernbert-minilm-size"
+MINILM = PUBLISHED["sentence-transformers/all-MiniLM-L6-v2"] | {"num_attention_heads": 12}
 PAPER = (
     "every word a target, all methods scored, 200 curve steps, 200 samples, 200 subsets, 10 sensitivity draws, "
     "occlusion windows of 8 tokens and 16 pixels, a group per word and modality or per patch"
@@ -32,6 +35,8 @@ class Plan:
     changes: dict[str, Any]  # to the paper's settings
     check: Cuts
     timed: Cuts
+    whole: Cuts  # of `paper_counts`
+    words: int  # of `explain_page`
 
 
 # Curves are about 40% of our passes in the paper, and methods and their re-runs about 55%. The cuts aim at the same.
@@ -40,33 +45,11 @@ FULL = Plan(
     {},
     check=Cuts(2, 1, 8, 4, 4, 1, 16, 112),
     timed=Cuts(2, 3, 12, 12, 2, 1, 128, 160),
+    whole=Cuts(512, 3, 200, 200, 200, 10, 8, 16),
+    words=150,
 )
 _LEAST = Cuts(2, 1, 4, 4, 4, 1, 16, 32)
-SMOKE = Plan(("bert-tiny", "layoutlmv3-tiny"), {"window": 48, "image_size": 48}, _LEAST, _LEAST)
-
-
-def measure(peer: Peer, unpadded: Job, padded: dict[str, Job]) -> Iterator[Row]:
-    """Every case for one model."""
-    peer.load(job := unpadded)
-    batches, routes = peer.ask("tune"), {}
-    for method in METHODS:
-        own_s = ours.time_method(job, method)
-        peer_s, routes[method] = peer.ask("time_method", method=method, batches=batches)
-        yield row(f"method_{method}", job, own_s, peer_s, batches, peer_route=routes[method])
-
-    rate, own = product_rate(), ours.time_page(job)
-    theirs = peer.ask("time_page", batches=batches, routes=routes)
-    sustained, rate = count_flop(lambda: ours.time_page(job)) / sum(own.values()), max(rate, product_rate())
-    speed = {"ours_gflops": sustained / 1e9, "product_gflops": rate / 1e9, "product_share": sustained / rate}
-    yield page_row("full_page", job, own, theirs, batches, **speed)
-    yield row("ordered_metrics", job, own["ordered"], theirs["ordered"], batches)
-
-    batches = None  # padded pages are equally long, so one search serves them all
-    for dataset, job in padded.items():
-        peer.load(job, job.settings.window)
-        batches = batches or peer.ask("tune")
-        own, theirs = ours.time_page(job), peer.ask("time_page", batches=batches, routes=routes)
-        yield page_row(f"setup_{dataset}", job, own, theirs, batches)
+SMOKE = Plan(("bert-tiny", "layoutlmv3-tiny"), {"window": 48, "image_size": 48}, _LEAST, _LEAST, _LEAST, words=0)
 
 
 def machine(device: str) -> Row:
@@ -74,25 +57,33 @@ def machine(device: str) -> Row:
     return {"processor": processor_name(device), "threads": torch.get_num_threads(), "clock": clocked}
 
 
-def on_cpu(peer: Peer, plan: Plan, data: Path) -> list[Row]:
-    settings = config.load("paper", plan.changes | {"data_dir": data})
+def cpu_rows(peer: Peer, plan: Plan, data: Path, cases: list[str]) -> Iterator[Row]:
+    unaccelerated = {"model_settings": {PLAIN: {"architecture": "modernbert", "size": MINILM}}}
+    settings, here = config.load("paper", plan.changes | unaccelerated | {"data_dir": data}), machine("cpu")
     pages = {dataset: documents(settings, dataset) for dataset in ("funsd", "cord")}
     peer.start(settings)
     print(f"The paper: {PAPER}.\nCut for both sides to: {plan.timed}")
-    taggers = {(model, name): tagger(settings, model, pages[name]) for model in plan.models for name in pages}
 
-    def job(model: str, dataset: str, cuts: Cuts, precision: str = "float32") -> Job:
-        return Job(settings, taggers[model, dataset], pages[dataset], cuts, precision)
+    def job(model: str, dataset: str, cuts: Cuts, merged: bool = True) -> Job:
+        return Job(settings, tagger(settings, model, pages[dataset]), pages[dataset], cuts, merged=merged)
 
     for model in plan.models:
-        gaps = agreement.check(peer, job(model, "cord", plan.check))
-        worst = max(gaps, key=gaps.get)
-        print(f"{model}: {len(gaps)} results agree; {worst} is nearest its tolerance, at {gaps[worst]:.1%}.")
-    rows = []
-    for model in plan.models:
-        padded = {dataset: job(model, dataset, plan.timed, settings.precision) for dataset in pages}
-        rows += announced(measure(peer, job(model, "funsd", plan.timed), padded), model, machine("cpu"))
-    return rows
+        routes: dict[str, str] = {}
+        if "full_page" in cases:
+            on_cpu.check(peer, job(model, "cord", plan.check))
+            yield from announced(on_cpu.full_page(peer, job(model, "funsd", plan.timed), routes), model, here)
+        if "setup" in cases:
+            jobs = {dataset: job(model, dataset, plan.timed) for dataset in pages}
+            yield from announced(on_cpu.padded(peer, jobs, routes), model, here)
+    if "paper_counts" in cases:
+        whole = job(model := plan.models[0], "cord", plan.whole, merged=False)
+        yield from announced(on_cpu.paper_counts(peer, whole), model, here)
+    if "plain_backend" in cases:
+        yield from announced(with_captum.plain_backend(settings, PLAIN, pages["funsd"]), PLAIN, here)
+    if "explain_page" in cases:
+        yield from announced(with_captum.explain_page(TAGGER, pages["funsd"], plan.words), TAGGER, here)
+    if "explain_beside_busy" in cases:
+        yield from announced(crowded.explain_beside_busy(TAGGER), TAGGER, here)
 
 
 def main() -> None:
@@ -100,6 +91,8 @@ def main() -> None:
     parser.add_argument("--peer-python", type=Path, required=True, help="an interpreter with envs/peer.txt installed")
     parser.add_argument("--data", type=Path, default=Path("data"), help="holds the folders funsd and cord")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="the case of `cuda` needs no data")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES, help="on a CPU; default: all")
+    parser.add_argument("--models", nargs="+", help=f"against the peer on a CPU; default: {' '.join(FULL.models)}")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="with 1, CPU time is measured")
     parser.add_argument("--smoke", action="store_true", help="tiny models, to try the code; writes only with --out")
     parser.add_argument("--out", type=Path, help="default: results/benchmarks.csv")
@@ -114,7 +107,9 @@ def main() -> None:
             if given.device == "cuda":
                 table = pd.DataFrame(announced(on_gpu.measure(peer, given.smoke), on_gpu.MODEL, machine("cuda")))
             else:
-                table = pd.DataFrame(on_cpu(peer, SMOKE if given.smoke else FULL, given.data))
+                plan = SMOKE if given.smoke else FULL
+                plan = replace(plan, models=tuple(given.models)) if given.models else plan
+                table = pd.DataFrame(cpu_rows(peer, plan, given.data, given.cases))
     except InputError as error:
         raise SystemExit(str(error)) from None
     for page in table[table.case == "full_page"].itertuples():

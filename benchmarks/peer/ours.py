@@ -1,9 +1,11 @@
 """Our side: the library's own recorder and methods, as a run of the workflow uses them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from benchmarks.peer.pages import Job
-from benchmarks.peer.work import ORDERED, ROBUSTNESS, fastest, timed, whole_page
+from benchmarks.peer.work import METHODS, ORDERED, ROBUSTNESS, fastest, timed, whole_page
 from docxeval.evaluation.recorder import Recorder
 from docxeval.methods import attribute
 from docxeval.metrics.registry import resolve_metrics
@@ -53,6 +55,6 @@ def time_method(job: Job, method: str) -> float:
     return fastest(lambda: attribute(job.game(), spec))
 
 
-def time_page(job: Job) -> dict[str, float]:
+def time_page(job: Job, methods: Sequence[str] = METHODS) -> dict[str, float]:
     start, side = timed(lambda: Ours(job))
-    return {"start": start} | whole_page(side, job.cuts)
+    return {"start": start} | whole_page(side, job.cuts, methods)

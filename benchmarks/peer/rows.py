@@ -8,6 +8,10 @@ from docxeval.common.load import OtherLoad
 
 GOALS = {  # any other case: 1
     "full_page": 2.5,
+    "full_page_default": 8,
+    "explain_page": 4,
+    "plain_backend": 1.5,
+    "explain_beside_busy": 1 / 3,
     "ordered_metrics": 4,
     "setup_funsd": 10,
     "setup_cord": 25,
@@ -32,6 +36,7 @@ def timing(case: str, ours_s: float, peer_s: float, **more: Any) -> Row:
 
 def row(case: str, job: Job, ours_s: float, peer_s: float, batches: dict[str, int], **more: Any) -> Row:
     page = {"page": job.document.id, "tokens": len(job.features.window.ids), "page_groups": job.real_groups}
+    more |= {"precision": job.explainer.network.fast, "targets": len(job.targets)}
     more |= {"peer_batches": " ".join(f"{name}={size}" for name, size in batches.items())}
     return timing(case, ours_s, peer_s, **more, **page, groups=len(job.features.groups), cuts=str(job.cuts))
 
@@ -49,7 +54,7 @@ def announced(rows: Iterable[Row], model: str, machine: Row) -> list[Row]:
     found, load = [], OtherLoad()
     for each in rows:
         verdict = "" if each["ratio"] >= each["goal"] else f", under its goal of {each['goal']:.2g}"
-        times = "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.2g}x".format(**each)
+        times = "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.3g}x".format(**each)
         print(model, times + verdict, flush=True)
         found.append({"case": each["case"], "model": model} | machine | each | {"other_load": load()})
         load = OtherLoad()

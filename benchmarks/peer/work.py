@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import sklearn.linear_model  # noqa: F401  both sides import it at first use, which would be timed
@@ -70,10 +71,18 @@ def fastest(work: Callable[[], Any], budget: float = 1.0) -> float:
     return min(runs)
 
 
-def whole_page(side: Any, cuts: Cuts) -> dict[str, float]:
+def best_size(run: Callable[[int], object], most: int) -> int:
+    """Double the batch for as long as that makes an input cheaper."""
+    size, best = 1, fastest(partial(run, 1), 0.5)
+    while 2 * size <= most and (each := fastest(partial(run, 2 * size), 0.5) / (2 * size)) < best:
+        size, best = 2 * size, each
+    return size
+
+
+def whole_page(side: Any, cuts: Cuts, methods: Sequence[str]) -> dict[str, float]:
     """Seconds per kind of work, for every method and its metrics on one side."""
     seconds: Counter[str] = Counter()
-    for place, method in enumerate(METHODS):
+    for place, method in enumerate(methods):
         kinds = ["attribute", "robustness"] + (["ordered", "unordered"] if place < cuts.scored else [])
         for kind in kinds:
             seconds[kind] += timed(lambda: getattr(side, kind)(method))[0]  # noqa: B023

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -15,15 +15,7 @@ from benchmarks.peer.their_draws import OnSharedDraws
 from benchmarks.peer.their_methods import AT_ONCE, GROUPED, ROUTES, Batches, by_captum, by_torchxai
 from benchmarks.peer.their_metrics import Theirs
 from benchmarks.peer.their_model import Page
-from benchmarks.peer.work import Cuts, fastest, timed, whole_page
-
-
-def best_size(run: Callable[[int], object], most: int) -> int:
-    """Double the batch for as long as that makes an input cheaper."""
-    size, best = 1, fastest(partial(run, 1), 0.5)
-    while 2 * size <= most and (each := fastest(partial(run, 2 * size), 0.5) / (2 * size)) < best:
-        size, best = 2 * size, each
-    return size
+from benchmarks.peer.work import METHODS, Cuts, best_size, fastest, timed, whole_page
 
 
 class Worker:
@@ -85,9 +77,11 @@ class Worker:
             seconds["captum"] = fastest(partial(by_captum, *given), budget)
         return min((time, route) for route, time in seconds.items())
 
-    def time_page(self, batches: dict[str, int], routes: dict[str, str]) -> dict[str, float]:
+    def time_page(
+        self, batches: dict[str, int], routes: dict[str, str], methods: Sequence[str] = METHODS
+    ) -> dict[str, float]:
         self.page.batch = batches["forward"]
-        return whole_page(Theirs(self.page, self.cuts, Batches(**batches), routes, self.options), self.cuts)
+        return whole_page(Theirs(self.page, self.cuts, Batches(**batches), routes, self.options), self.cuts, methods)
 
 
 if __name__ == "__main__":
