@@ -17,12 +17,15 @@ def test_one_prediction_a_page_gives_clopper_and_pearsons_interval(hits, pages):
 @pytest.mark.parametrize("spread", [0.5, 50])
 def test_intervals_keep_their_level_when_a_pages_predictions_fall_together(pages, spread):
     rng, share, covered = np.random.default_rng(0), 0.3, []
+    widths = []
     for _ in range(300):
         totals = rng.integers(1, 30, pages)
         counts = rng.binomial(totals, rng.beta(share * spread, (1 - share) * spread, pages))
         found = share_of(zip(counts, totals, strict=True))
         covered.append(found.low <= share <= found.high)
-    assert 0.93 <= np.mean(covered) < 1
+        widths.append(found.high - found.low)
+    one_a_page = stats.binomtest(round(share * pages), pages).proportion_ci()
+    assert np.mean(covered) >= 0.94 and np.mean(widths) < (0.7 if spread > 1 else 1.2) * np.ptp(one_a_page)
 
 
 def test_the_test_against_controls_is_the_share_of_all_relabellings():
