@@ -45,6 +45,8 @@ presets:
       tobacco3482: {task: cls, format: tobacco3482, explain: 700, shard_size: 100, ocr_shards: 8, validation_share: 0.1, test_share: 0.201}
       doclaynet: {task: cls, format: doclaynet, explain: 1000, shard_size: 100}
       docvqa: {task: qa, format: docvqa, explain: 1000, shard_size: 50}
+      cord_qa: {task: qa, format: cord_qa, explain: 100, shard_size: 10}
+      sroie_qa: {task: qa, format: sroie_qa, explain: 100, shard_size: 10}
       generated_cls: {task: cls, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
       generated_ser: {task: ser, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
       generated_qa: {task: qa, format: generated, max_documents: {train: 600, validation: 60, test: 60}, explain: 4}
@@ -64,6 +66,7 @@ presets:
       distilroberta: {architecture: roberta, checkpoint: distilbert/distilroberta-base}
       layoutlm: {architecture: layoutlm, checkpoint: microsoft/layoutlm-base-uncased}
       modernbert: {architecture: modernbert, checkpoint: answerdotai/ModernBERT-base}
+      smolvlm: {architecture: generative, checkpoint: HuggingFaceTB/SmolVLM-256M-Instruct}
       bert-minilm: {architecture: bert, text_weights: &minilm sentence-transformers/all-MiniLM-L6-v2}
       lilt-minilm: {architecture: lilt, text_weights: *minilm}
       layoutlmv3-minilm: {architecture: layoutlmv3, text_weights: *minilm, segment_tasks: [ser, qa]}

@@ -73,6 +73,17 @@ def sroie(root):
     image(root / "train/img/X1.jpg")
 
 
+def cord_qa(root):
+    cord(root)
+    words = [{"text": text, "quad": QUAD, "is_key": key} for text, key in [("TOTAL", 1), ("9,000", 0)]]
+    total = {"category": "total.total_price", "words": words}
+    for path in root.glob("*/json/*.json"):
+        write(path, CORD_RECEIPT | {"valid_line": [CORD_RECEIPT["valid_line"][0], total]})
+
+
+sroie_qa = sroie
+
+
 def wildreceipt(root):
     write(root / "class_list.txt", "0 Ignore\n23 Total_value\t\n25 Others")
     box = [60.0, 30.0, 20.0, 30.0, 20.0, 10.0, 60.0, 10.0]

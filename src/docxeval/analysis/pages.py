@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from docxeval.analysis import findings, truth
+from docxeval.analysis import boxes, findings, truth
 from docxeval.analysis.missing import GROUND_TRUTH, Missing
 from docxeval.analysis.study import ALL_LABELS
 from docxeval.recorded.page import Page
@@ -66,8 +66,8 @@ def modality_shares(page: Page, method: str) -> np.ndarray:
 def locality(page: Page, method: str) -> np.ndarray:
     """(K, 3) positive score in the target's column and in its row, and its root mean squared distance (Eq. 7 to 9)."""
     words, scores = word_scores(page, method)
-    boxes = np.array(page.boxes, float)
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    corners = np.array(page.boxes, float)
+    centres = (corners[:, :2] + corners[:, 2:]) / 2
     origins = np.stack([centres[target.words].mean(0) for target in page.targets])
     offsets = np.abs(centres[words] - origins[:, None]) / 1000  # (K, words, 2)
     shares = _normalised(scores.clip(min=0))
@@ -111,6 +111,7 @@ class PageSummary:
         self.curves = _Means(["method", "order"], FRACTIONS)
         self.passes = _Means(["method"], ["passes"])
         self.findings = _Means(["finding", "term", "label"], ["value"])
+        self.boxes = _Means(["method"], boxes.MEASURES)
         self.truth: list[dict[str, object]] = []
         self.words: dict[tuple[str, str, str], float] = defaultdict(float)
         self.counts: Counter[str] = Counter(documents=0, targets=0, groups=0)
@@ -144,6 +145,12 @@ class PageSummary:
         }.items():
             if name != "locality" or self.task == "ser":
                 self.missing.unless_failed(name, step)
+
+    def add_boxes(self, page: Page, span: tuple[int, int], answers: list[str]) -> None:
+        """For a question whose answer has a known place."""
+        weights = np.array([target.weight for target in page.targets]) / max(len(page.targets), 1)
+        for method in page.sums:
+            self.boxes.add((method,), boxes.box_scores(page, method, span, answers), weights)
 
     def _add_findings(self, page: Page, weights: np.ndarray, subsets: Subsets) -> None:
         for finding, term, values in findings.terms(page):
@@ -204,6 +211,7 @@ class PageSummary:
             ("locality", "locality", self.locality.table()),
             ("findings", "findings", self.findings.table()),
             (GROUND_TRUTH, "truth", pd.DataFrame(self.truth)),
+            (boxes.NAME, "boxes", self.boxes.table()),
             ("deletion curves", "curves", curves.astype({"fraction": float})),
             ("passes", "passes", self.passes.table().drop(columns=["weight", "targets"])),
             ("labels", "labels", pd.DataFrame(labels, columns=["label", "predicted", "targets", "scored"])),

@@ -19,7 +19,7 @@ from docxeval.common import files
 from docxeval.settings.config import AnalysisSettings
 
 Tables = dict[str, pd.DataFrame]
-STACKED = ("modalities", "locality", "curves", "passes", "timings", "findings")
+STACKED = ("modalities", "locality", "curves", "passes", "timings", "findings", "boxes")
 TRUTH = ("truth_settings", "truth_methods", "truth_metrics")
 STOP = "STOP"  # no case-folded word can equal it
 

@@ -34,6 +34,7 @@ class GenerativeModel:
     def __init__(self, generator: Generator) -> None:
         self.generator, self.fast, self.how_run = generator, generator.precision, generator.how_run
         self.reads_words = not generator.reads_images or has_tesseract()  # words only name the regions of an image
+        self.baselines = {"image": "paper"} if generator.reads_images else {"text": "absent"}
         self.on_pass: Callable[[int], None] = lambda count: None  # is told of passes as they end
 
     def offers(self, need: Need) -> bool:
@@ -73,7 +74,7 @@ class GenerativeGame(Game):
 
     @property
     def baselines(self) -> dict[str, str]:
-        return {"image": "paper"} if self.generator.reads_images else {"text": "absent"}
+        return self.model.baselines
 
     def scores(self, keep: np.ndarray) -> Tensor:
         """(M, K, 1) under (M, N) masks, of which none runs twice."""

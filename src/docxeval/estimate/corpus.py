@@ -53,6 +53,10 @@ TYPICAL = {
     "doclaynet": Corpus((69_375, 6489, 4999), (27, 175, 318, 394, 585), (1.77, 1.90), 24, 0.016, download_gb=38),
     "docvqa": Corpus((37_490, 1973, 5349), (19, 64, 112, 135, 156), (1.65, 1.78), 39, 0.037, question_words=8),
 } | dict.fromkeys(GENERATED, Corpus((600, 60, 60), (15, 16, 17, 18, 19), (1, 1), 25, 0.004, question_words=2))
+TYPICAL |= {  # a receipt gives about so many questions
+    f"{name}_qa": replace(TYPICAL[name], documents=tuple(count * n for n in TYPICAL[name].documents), question_words=5)
+    for name, count in {"cord": 3, "sroie": 4}.items()
+}
 STAND_INS = {"cls": "rvl_cdip", "ser": "funsd", "qa": "docvqa"}  # for what is unknown about a user's own dataset
 
 

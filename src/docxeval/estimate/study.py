@@ -63,7 +63,7 @@ def _pages(plan: Plan, corpora: dict[str, Corpus]) -> dict[str, list[Pages]]:
         name: [Pages(plan.settings, corpora[each], each, name) for each in corpora if name in plan.models(each)]
         for name in plan.settings.models
     }
-    return {name: read for name, read in found.items() if read}
+    return {name: read for name, read in found.items() if read and not plan.generates(name)}
 
 
 def _threads(settings: Settings, cores: int | None) -> int:
@@ -120,6 +120,10 @@ def estimate(plan: Plan, timings: Timings, cores: int | None = None) -> Estimate
     result.elapsed = _elapsed(settings, result.costs, result.cores)
     if machine.on_gpu and not timings.compiled:
         result.notes.append("Long jobs compile some steps, and run faster than this uncompiled timing.")
+    if names := list(filter(plan.generates, settings.models)):
+        result.notes.append(
+            f"Generative models cannot be timed without their weights, and are left out: {', '.join(names)}."
+        )
     if names := _uncounted(plan):
         result.notes.append(f"The passes of {', '.join(names)} are unknown and not counted.")
     for source in dict.fromkeys(corpus.source for corpus in corpora.values()):

@@ -16,9 +16,9 @@ from docxeval.methods.blocks import MOST_COPIES, STRONG, BlockSearch, most_passe
 from docxeval.targets.answers import ANSWER
 
 NAME = "source"
-PART = 0.2  # of the strongest score; what does less is no part of the place
+FOREMOST, PART = 0.7, 0.2  # of the strongest score; a place holds what does more than the one, or else the other
 STAND_INS = 16  # passes for a further search, where the strongest place is not enough alone
-MOST_PASSES = STAND_INS + MOST_COPIES + 8  # for each value, beside the search's
+MOST_PASSES = STAND_INS + MOST_COPIES + 10  # for each value, beside the search's
 
 ANSWERABLE = 'Does this document contain the answer to the question "{}" Answer yes or no.'
 CONTROL = "Does this document contain any text? Answer yes or no."
@@ -85,6 +85,14 @@ class _Trace:
             return "read", "some copies" if len(self.copies) > 1 else "printed", spelled
         if not self.game.generator.reads_images:
             return ("unsupported", "not printed", place) if place and self._needed(place) else _NO_PLACE
+        foremost = [each for each in place if scores[each] > FOREMOST * scores.max()]  # without a key beside the value
+        if (
+            foremost != place
+            and self.target not in search.together
+            and self._needed(foremost)
+            and self._enough(foremost)
+        ):
+            return "read", "ink", foremost
         return self._in_ink(search, place, printed)
 
     def _in_ink(self, search: BlockSearch, place: list[int], printed: list[int]) -> tuple[str, str, list[int]]:

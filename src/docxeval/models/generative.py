@@ -24,10 +24,10 @@ DONUT = "<s_docvqa><s_question>{}</s_question><s_answer>"
 GENERATING = re.compile(r"For(ConditionalGeneration|CausalLM|ImageTextToText)$|LMHeadModel$|^VisionEncoderDecoder")
 
 
-def generates(name: str | Path) -> bool:
+def generates(name: str | Path, revision: str | None = None) -> bool:
     """Whether a folder or Hub name holds a generative model."""
     with _loading(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
     return any(map(GENERATING.search, config.architectures or ()))
 
 

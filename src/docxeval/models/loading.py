@@ -10,6 +10,7 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
+from transformers.utils import cached_file
 
 from docxeval.common.errors import InputError
 from docxeval.models.families import model_class, task_of
@@ -22,6 +23,13 @@ def quiet_transformers() -> None:
     """Loading reports would list what is checked here anyway."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+
+def hub_revision(name: str | None, revision: str | None) -> str | None:
+    """The Hub commit that was used, which names the cache's folder."""
+    if name is None or Path(name).is_dir():
+        return None
+    return Path(cached_file(name, "config.json", revision=revision, local_files_only=True)).parent.name
 
 
 def takes(model: Any, argument: str) -> bool:

@@ -102,10 +102,10 @@ def needs(plan: Plan, jobs: Iterable[Job], documents: Mapping[str, int | None]) 
             weights = Weights.of(settings, dataset, model)
             size, output = _weights(settings, weights), setting.checkpoint
             if rule == "finetune":
-                output, largest = setting.work / "finetuned", max(largest, size)
+                output, largest = setting.work / "finetuned", max(largest, size * (not plan.generates(model)))
                 if weights.name and not weights.folder:
                     fetched[weights.name] = size
-            found.append(Need(root, "models", size * (not output.exists())))
+            found.append(Need(root, "models", size * (not output.exists() and not plan.generates(model))))
     if fetched:
         from huggingface_hub.constants import HF_HUB_CACHE
 

@@ -147,10 +147,11 @@ def _maps(settings: list[StoredSetting], shelf: Shelf) -> Exhibit | None:
     page = gallery.from_json(files.read_json(path))
     target = page.targets[gallery.first_shown(page.targets)]
     about = f" for “{' '.join(page.words[word] for word in target.words)}” (outlined)" if target.words else ""
-    question = " ".join(page.words[len(page.boxes) :])
+    question = page.extras.get("source", {}).get("question") or " ".join(page.words[len(page.boxes) :])
     caption = (
         (f"The question is “{question}”. " if question else "")
-        + f"Why {shown[0].key[1]} predicts “{target.label}”{about}, at probability {target.probability:.2f}. "
+        + f"Why {shown[0].key[1]} predicts “{target.value or target.label}”{about}, "
+        f"at probability {target.probability:.2f}. "
         "Orange supports the prediction and blue opposes it. Each row has its own scale."
     )
     draw = partial(maps.modality_maps, page, path.with_suffix(".jpg"))

@@ -4,10 +4,12 @@ from typing import Any
 
 import pandas as pd
 
+from docxeval.analysis.cells import in_order
 from docxeval.analysis.tables import Tables
 from docxeval.analysis.truth import CONTENDER, RELIANCE
 from docxeval.reporting import names
 from docxeval.reporting.exhibits import Cell, Exhibit, Shelf
+from docxeval.settings.catalog import METHODS
 
 CAUSES = {"text": "Word", "layout": "Box", "image": "Stamp", "either": "Either", "key": "Key", "header": "Header"}
 
@@ -81,11 +83,31 @@ def _metrics(table: pd.DataFrame, shelf: Shelf) -> Exhibit:
     return shelf.table("truth-metrics", "Which metrics agree with the truth?", caption, header, rows, table, labels=2)
 
 
+def _boxes(table: pd.DataFrame, shelf: Shelf) -> Exhibit:
+    settings = list(dict.fromkeys(zip(table["dataset"], table["model"], strict=True)))
+    found = {(row.method, row.dataset, row.model): row for row in table.itertuples()}
+
+    def cell(*key: str) -> Cell:
+        if (row := found.get(key)) is None:
+            return Cell("–")
+        return Cell(f"{row.hit:.0%}", f"any copy {row.any_copy:.0%}", f"of {row.weight:.0f}", shade=row.hit)
+
+    methods = in_order(table["method"], METHODS)
+    rows: list[list[Cell | str]] = [[names.long(m), *(cell(m, *setting) for setting in settings)] for m in methods]
+    caption = (
+        "Of the questions that the model answers rightly, the share on which a method's top group on the page lies on "
+        "the labelled answer, or on any copy of it. Controls that start from the answer's words do so by construction."
+    )
+    header = ["Method", *map(" / ".join, settings)]
+    return shelf.table("truth-boxes", "Which methods find the answer's box?", caption, header, rows, table)
+
+
 def truth(tables: Tables, models: list[str], shelf: Shelf) -> dict[str, Any]:
-    """Empty unless the study has planted pages."""
+    """Empty unless the study has planted pages, or questions whose answers have a known place."""
+    found = {"boxes": _boxes(tables["boxes"], shelf)} if len(tables.get("boxes", ())) else {}
     if tables["truth_settings"].empty:
-        return {}
-    found = {"settings": _settings(tables["truth_settings"], models, shelf)}
+        return found
+    found["settings"] = _settings(tables["truth_settings"], models, shelf)
     if not tables["truth_methods"].empty:
         found["methods"], found["sanity"] = _methods(tables["truth_methods"], shelf)
         found["metrics"] = _metrics(tables["truth_metrics"], shelf)

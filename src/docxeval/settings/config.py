@@ -21,6 +21,8 @@ from docxeval.common.errors import InputError
 from docxeval.common.files import WORKFLOW
 
 GALLERY = 32  # the most documents of one setting that a report shows
+GENERATIVE = "generative"  # the `architecture` of a model that writes its answers
+MADE_FROM = {"cord_qa": "cord", "sroie_qa": "sroie"}  # datasets of questions, which read another's files
 
 Task = Literal["cls", "ser", "qa"]
 BoxLevel = Literal["word", "segment"]
@@ -69,7 +71,7 @@ class DatasetSettings(Section):
 
 class ModelSettings(Section):
     architecture: str
-    """The `model_type` of transformers, such as `bert`, `modernbert` or `vit`."""
+    """The `model_type` of transformers, such as `bert` or `vit`; or `generative`, which is used as it is."""
     checkpoint: str | None = None
     """The Hub name or folder to fine-tune. Only its head and pooler may lack weights."""
     revision: str | None = None
@@ -294,7 +296,7 @@ class Settings(Section):
         return self.sample_of(dataset).documents("maps", self.dataset_settings[dataset].explain)
 
     def dataset_path(self, dataset: str) -> Path:
-        return self.dataset_settings[dataset].path or self.data_dir / dataset
+        return self.dataset_settings[dataset].path or self.data_dir / MADE_FROM.get(dataset, dataset)
 
     def training_of(self, dataset: str) -> TrainingSettings:
         shared = self.training[self.dataset_settings[dataset].task]

@@ -12,6 +12,7 @@ from docxeval.documents.datasets.archives import fetch, unpack
 from docxeval.documents.datasets.formats import list_entries
 from docxeval.documents.datasets.hub import export
 from docxeval.documents.datasets.sources import ORIGINS, Origin, is_vacant, scratch_of
+from docxeval.settings.config import MADE_FROM
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ def run(done: Path, path: Path, format: str) -> None:
     if origin.automatic and is_vacant(path):
         log.info("Downloading %s to %s. Its terms of use are at %s", format, path, origin.home)
         try:
-            download(origin, format, path.resolve())
+            download(origin, MADE_FROM.get(format, format), path.resolve())
         except InputError as error:
             raise InputError(f"{error}\nOr get it from {origin.home} and unpack it in {path}.") from error
     list_entries(path, format)

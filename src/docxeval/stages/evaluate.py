@@ -16,12 +16,13 @@ from docxeval.common.files import atomic, write_json
 from docxeval.evaluation.authors import score_as_authors
 from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import FALLBACK, Recorder, page_keys, truth_keys
+from docxeval.findings import source
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import sample_family
 from docxeval.recorded.records import unpack
 from docxeval.recorded.scores import SCHEMA, SEED, further_scores, score_table
 from docxeval.settings.config import GALLERY, MetricSettings, ProbeSettings
-from docxeval.stages import labels
+from docxeval.stages import generative, labels
 from docxeval.stages.devices import alone_if_need_be
 from docxeval.stages.plan import Shard, split_repeat
 from docxeval.stages.shards import recorders
@@ -71,6 +72,7 @@ def run(
     findings = {name: options for name, options in shard.findings.items() if name not in missing}
     keys = page_keys(methods, shard.noise, probes, findings)
     keys["extras"] |= truth_keys(methods, None if GROUND_TRUTH in missing else shard.planted)
+    keys["extras"] |= {source.NAME: source.NAME} if generative.named_in(setting.checkpoint) else {}
     manifest = {
         "parts": parts,
         "keys": keys,

@@ -2,19 +2,20 @@
 
 import logging
 import shutil
-from pathlib import Path
 
 import torch
-from transformers.utils import cached_file
 
 from docxeval.common.errors import InputError
 from docxeval.common.files import write_json
 from docxeval.common.seeds import digest
+from docxeval.documents.datasets.selection import Selection
 from docxeval.documents.prepared import Prepared
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Conventions
+from docxeval.models.loading import hub_revision
 from docxeval.models.training import chance_score, fine_tune, task_score
 from docxeval.settings.config import BoxLevel, ModelSettings, TrainingSettings
+from docxeval.stages import generative
 from docxeval.stages.devices import alone_if_need_be, own_device
 from docxeval.stages.fingerprint import fingerprint_in
 from docxeval.stages.plan import VERSIONS, Setting
@@ -22,13 +23,6 @@ from docxeval.stages.sharing import Sharing
 from docxeval.stages.supplied import check_supplied, load_supplied
 
 log = logging.getLogger(__name__)
-
-
-def _revision(name: str | None, revision: str | None) -> str | None:
-    """The Hub commit that was used, which names the cache's folder."""
-    if name is None or Path(name).is_dir():
-        return None
-    return Path(cached_file(name, "config.json", revision=revision, local_files_only=True)).parent.name
 
 
 @alone_if_need_be
@@ -40,7 +34,12 @@ def run(
     window: int,
     image_size: int,
     seed: int,
+    explained: tuple[Selection, int] | None = None,
 ) -> None:
+    """A generative model is not trained. It comes with the dataset, and how many of its questions are `explained`."""
+    if explained and not isinstance(source, str):
+        generative.adopt(setting, source, *explained, seed)
+        return
     data = Prepared(setting.data)
     train, validation, test = map(data.split, ("train", "validation", "test"))
     conventions = Conventions(box_level=box_level, window=window, image_mean=data.summary["image_mean"])
@@ -70,7 +69,7 @@ def run(
         record = {
             "checkpoint": name or None,
             "text_only": not isinstance(source, str) and not source.checkpoint and bool(source.text_weights),
-            "revision": _revision(name or None, revision),
+            "revision": hub_revision(name or None, revision),
             "score_name": checkpoint.task.score_name,
             "test_score": task_score(checkpoint, test),
             "chance_score": chance_score(checkpoint, test, seed),

@@ -138,10 +138,16 @@ class Plan:
         for name in settings.models:
             model = settings.model_settings[name]
             config.check_names("dataset", model.finetuned, settings.dataset_settings)
+            if model.architecture == config.GENERATIVE and (not model.checkpoint or model.finetuned):
+                raise InputError(f"model_settings.{name} is generative, so it needs a checkpoint and no finetuned.")
             sources = sum(map(bool, (model.checkpoint, model.text_weights, model.size)))
             if sources != 1 and not model.finetuned.keys() >= set(datasets):
                 raise InputError(f"model_settings.{name} needs exactly one of checkpoint, text_weights and size.")
         for name in datasets:
+            if not self.models(name) and all(map(self.generates, settings.models)):
+                raise InputError(
+                    f"Generative models answer questions, and {name} has none. Choose cord_qa or sroie_qa."
+                )
             if not self.models(name):
                 raise InputError(f"None of the models can see the cause in {name}. Add one that can: layoutlmv3-tiny.")
 
@@ -172,7 +178,12 @@ class Plan:
     def models(self, dataset: str) -> list[str]:
         """The chosen models, less any that lacks the modality in which a dataset's cause is planted."""
         settings, kind = self.settings, KINDS.get(self.settings.dataset_settings[dataset].format)
-        return [m for m in settings.models if not kind or kind.is_read_by(settings.model_settings[m].architecture)]
+        asks = settings.dataset_settings[dataset].task == "qa"  # a generative model needs a question
+        models = [model for model in settings.models if asks or not self.generates(model)]
+        return [m for m in models if not kind or kind.is_read_by(settings.model_settings[m].architecture)]
+
+    def generates(self, model: str) -> bool:
+        return self.model_settings(model).architecture == config.GENERATIVE
 
     def repeats(self, model: str) -> list[str]:
         return [f"{model}@{seed}" for seed in self.settings.seeds] or [model]
@@ -225,6 +236,7 @@ class Plan:
             supplied = start
         elif start:
             own = own.model_copy(update={"checkpoint" if own.checkpoint else "text_weights": start})
+        explained = {"training": None, "explained": (self.selection(dataset), settings.explained(dataset))}
         return {
             "setting": self.setting(dataset, model),
             "source": supplied or own.model_copy(update={"finetuned": {}, "segment_tasks": []}),
@@ -233,7 +245,7 @@ class Plan:
             "window": settings.window,
             "image_size": settings.image_size,
             "seed": self.seed(model),
-        }
+        } | (explained if self.generates(model) else {})
 
     def sweep(self, dataset: str) -> config.SweepSettings:
         """Without the other tasks' counts, so that changing those runs nothing again."""

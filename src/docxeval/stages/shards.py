@@ -19,7 +19,7 @@ from docxeval.evaluation.recorder import Recorder
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.recorded.records import read_records, write_records
 from docxeval.settings.protocols import as_authors
-from docxeval.stages import labels, reuse
+from docxeval.stages import generative, labels, reuse
 from docxeval.stages.devices import network_on, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Shard
@@ -28,18 +28,24 @@ log = logging.getLogger(__name__)
 
 
 def load_explainer(shard: Shard, device: str, alone: bool = False) -> Explainer:
+    if named := generative.named_in(shard.setting.checkpoint):
+        return Explainer(generative.open_generative(named, device, shard.precision), shard.seed, shard.max_targets)
     network = network_on(Checkpoint.load(shard.setting.checkpoint), device, shard.precision, alone)
     return Explainer(network, shard.seed, shard.max_targets, *shard.noise, Prepared(shard.setting.data).split("train"))
 
 
 def documents_of(shard: Shard) -> list[Document]:
-    return Prepared(shard.setting.data).split("test")[shard.first : shard.stop]
+    documents = Prepared(shard.setting.data).split("test")[shard.first : shard.stop]
+    if generative.named_in(shard.setting.checkpoint):
+        return [generative.with_whole_page(shard.setting, document) for document in documents]
+    return documents
 
 
 def _explain(recorder: Recorder, shard: Shard, missing: Missing) -> None:
     methods = recorder.runnable(shard.methods)
     for spec in methods.values() if shard.authors else ():  # here they share their passes with the others
         authors_recorder(recorder).attribution(as_authors(spec))
+    recorder.source()
     for name, options in shard.findings.items():
         missing.unless_failed(name, partial(recorder.finding, name, options))
     if shard.planted:

@@ -1,6 +1,7 @@
 """Turn one setting's shards into a small folder that analysis and reports can read anywhere."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from docxeval.analysis import boxes
 from docxeval.analysis.missing import Missing
 from docxeval.analysis.pages import PageSummary
 from docxeval.analysis.study import join_scores, without_quotes
@@ -65,9 +67,13 @@ def run(
 
     missing = Missing(dict.fromkeys(name for shard in shards for name in shard.get("missing", ())))
     summary, shown = PageSummary(record["task"], report.show_documents, missing), 0
+    asked = prepared.split("test") if record["task"] == "qa" and (data / "test").exists() else []
+    places = {each.id: (each.answer_span, each.answers or []) for each in asked if each.answer_span}
     for manifest in manifests:
         for page in read_pages(manifest):
             summary.add(page, again=manifest not in first)
+            if page.id in places:
+                missing.unless_failed(boxes.NAME, partial(summary.add_boxes, page, *places[page.id]))
             wanted = report.show_documents and shown < report.gallery_documents and page.targets and page.sums
             if wanted and manifest in first and prepared.scan_path(page.id).exists():
                 with missing.attempt("the viewer"):

@@ -13,7 +13,7 @@ from docxeval.engine.sweep import choose, tally_document
 from docxeval.models.checkpoint import CONVENTIONS, Checkpoint
 from docxeval.recorded.records import read_records, write_records
 from docxeval.settings.config import Precision, SweepSettings
-from docxeval.stages import reuse
+from docxeval.stages import generative, reuse
 from docxeval.stages.devices import alone_if_need_be, environment, network_on, own_device
 from docxeval.stages.parts import checkpoint_digest, part_path
 from docxeval.stages.plan import VERSIONS, Setting, split_repeat
@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 @alone_if_need_be
 def run(setting: Setting, sweep: SweepSettings, seed: int, precision: Precision) -> None:
     source = setting.work / "finetuned"
+    if generative.named_in(source):
+        generative.publish(setting, precision)
+        return
     checkpoint, tallies = Checkpoint.load(source), []
     test, count = Prepared(setting.data).split("test"), sweep.documents[checkpoint.task.name]
     with own_device() as device:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import torch
+from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
 from docxeval.common.errors import InputError
@@ -64,6 +65,13 @@ def printed_copies(document: Document, value: str) -> list[list[int]]:
     return copies
 
 
+def same_value(said: str, true: str) -> bool:
+    """Apart from a currency's sign, punctuation, empty cents and a few misread letters. No digit may differ."""
+    plain = [re.sub(r"[.,]00$", "", _CURRENCY.sub("", text.strip())).casefold() for text in (said, true)]
+    digits, letters = ([re.sub(other, "", text) for text in plain] for other in (r"\D", r"[\W\d_]"))
+    return digits[0] == digits[1] and Levenshtein.normalized_similarity(*letters) >= 1 - ANSWER_TOLERANCE
+
+
 class GeneratedReading(Reading):
     def __init__(self, document: Document, answer: Answer, reworded: Reworded) -> None:
         self.task, self.windows, self.logits = Generation([]), [Window.without_tokens(document)], []
@@ -72,7 +80,7 @@ class GeneratedReading(Reading):
 
     def _target(self, value: Value, answer: Answer, tokens: list[int]) -> Placed:
         document, printed = self.document, printed_copies(self.document, value.text)
-        correct = self.task.tally(document, value.text)[0] > 0 if document.answers else None
+        correct = any(same_value(value.text, true) for true in document.answers) if document.answers else None
         about = {"answer": answer, "declines": value.declines and not printed}
         return 0, ValueSpec(value.label, [], tokens, [], correct, value=value.text, printed=printed, **about)  # type: ignore[arg-type]
 

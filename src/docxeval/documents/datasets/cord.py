@@ -42,6 +42,7 @@ class Quad(BaseModel):
 class Word(BaseModel):
     text: str
     quad: Quad
+    is_key: bool = False
 
 
 class Line(BaseModel):

@@ -13,6 +13,7 @@ from docxeval.documents.datasets import (
     folder,
     funsd,
     huggingface,
+    questions,
     rvl_cdip,
     sroie,
     tobacco3482,
@@ -53,6 +54,8 @@ FORMATS = {
     "tobacco3482": Format(tobacco3482.entries, ("Letter/*", "Memo/*"), "cls", tobacco3482.LABELS, may_need_ocr=True),
     "doclaynet": Format(doclaynet.entries, ("COCO/*.json",), "cls", doclaynet.LABELS),
     "docvqa": Format(docvqa.entries, docvqa.QUESTIONS, "qa", may_need_ocr=True),
+    "cord_qa": Format(questions.of_cord, ("*/json/*.json",), "qa"),
+    "sroie_qa": Format(questions.of_sroie, sroie.MARKS, "qa"),
     "folder": Format(folder.entries, (folder.INDEX,), may_need_ocr=True),
     "huggingface": Format(huggingface.entries, huggingface.MARKS, may_need_ocr=True),
 }

@@ -9,6 +9,7 @@ from docxeval.documents.datasets import folder, huggingface, rvl_cdip, wildrecei
 from docxeval.documents.datasets.entry import lines, reading
 from docxeval.documents.datasets.formats import FORMATS
 from docxeval.documents.images import SUFFIXES
+from docxeval.settings.config import MADE_FROM
 
 READ = (*SUFFIXES, ".json", ".jsonl", ".txt", ".arrow", ".parquet")
 SAVED = ("state.json", "dataset_info.json", "data-*.arrow")  # of one split, by `save_to_disk`
@@ -24,6 +25,7 @@ PATTERNS = {
     "folder": (folder.INDEX,),
     "huggingface": ("dataset_dict.json", *SAVED, *(f"*/{name}" for name in SAVED), "**/*.parquet"),
 }
+PATTERNS |= {made: PATTERNS[name] for made, name in MADE_FROM.items()}
 
 
 def _folder_images(root: Path) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from docxeval.settings.config import Section
+from docxeval.settings.config import MADE_FROM, Section
 
 
 class Archive(Section):
@@ -63,6 +63,7 @@ ORIGINS = {
     ),
     "docvqa": Origin(home="https://rrc.cvc.uab.es/?ch=17 (task 1, after registration: questions, images and OCR)"),
 }
+ORIGINS |= {made: ORIGINS[name] for made, name in MADE_FROM.items()}
 
 
 def is_vacant(path: Path) -> bool:

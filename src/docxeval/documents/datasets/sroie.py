@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
@@ -39,17 +40,22 @@ class Fields(BaseModel):
 
 
 def entries(root: Path) -> Iterator[Entry]:
+    return starmap(entry, files(root))
+
+
+def files(root: Path) -> Iterator[tuple[str | None, Path, Path | None, Path]]:
+    """Each receipt's split, boxes, fields and folder of images."""
     for boxes in visible(root, "*/box/*.txt"):
         folder = boxes.parents[1]
-        yield entry(SPLIT_NAMES.get(folder.name), boxes, folder / "entities" / boxes.name, folder / "img")
+        yield SPLIT_NAMES.get(folder.name), boxes, folder / "entities" / boxes.name, folder / "img"
     # The organisers' own folders, one per task and split: task 1 has the boxes, and task 2 or 3 the fields.
-    files = [path for path in in_task_folders(root, "*.txt") if not re.search(r"\(\d+\)$", path.stem)]
-    fields = {path.name: path for path in files if "task1" not in path.parent.name}
+    texts = [path for path in in_task_folders(root, "*.txt") if not re.search(r"\(\d+\)$", path.stem)]
+    fields = {path.name: path for path in texts if "task1" not in path.parent.name}
     images = {path.stem: path.parent for path in in_task_folders(root, "*.jpg")}
-    for boxes in files:
+    for boxes in texts:
         if "task1" in boxes.parent.name:
             split = "train" if "train" in boxes.parent.name else "test"
-            yield entry(split, boxes, fields.get(boxes.name), images.get(boxes.stem, boxes.parent))
+            yield split, boxes, fields.get(boxes.name), images.get(boxes.stem, boxes.parent)
 
 
 def in_task_folders(root: Path, pattern: str) -> list[Path]:
