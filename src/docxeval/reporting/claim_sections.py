@@ -26,6 +26,8 @@ def claims(study: Study, tables: Tables, shelf: Shelf) -> dict[str, Any] | None:
         "verdicts": VERDICTS,
         "min_documents": MIN_DOCUMENTS,
         "path": saved.path,
+        "downloads": saved.downloads,
+        "header": saved.header,
     }
 
 
