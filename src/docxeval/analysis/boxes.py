@@ -29,7 +29,9 @@ def box_scores(page: Page, method: str, span: Span, answers: list[str]) -> np.nd
     true, printed = (np.flatnonzero(on_words(page.groups[on_page], boxes, own)).tolist() for own in ([span], copies))
     rows = np.full((len(page.targets), len(MEASURES)), np.nan)
     for k, scores in enumerate(page.groups.weighted(page.sums[method])[:, on_page]):
-        if page.targets[k].correct and true:
+        # By ANLS, a span with another number counts as correct too.
+        spelled = all(any(first <= word <= last for first, last in copies) for word in page.targets[k].words)
+        if page.targets[k].correct and spelled and true:
             hit, rank = locate(scores, true)
             rows[k] = hit, locate(scores, printed)[0], rank
     return rows

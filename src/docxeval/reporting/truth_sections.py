@@ -87,8 +87,8 @@ def _boxes(table: pd.DataFrame, shelf: Shelf) -> Exhibit:
     settings = list(dict.fromkeys(zip(table["dataset"], table["model"], strict=True)))
     found = {(row.method, row.dataset, row.model): row for row in table.itertuples()}
 
-    def cell(*key: str) -> Cell:
-        if (row := found.get(key)) is None:
+    def cell(method: str, dataset: str, model: str) -> Cell:
+        if (row := found.get((method, dataset, model))) is None:
             return Cell("–")
         return Cell(f"{row.hit:.0%}", f"any copy {row.any_copy:.0%}", f"of {row.weight:.0f}", shade=row.hit)
 
