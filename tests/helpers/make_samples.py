@@ -21,6 +21,26 @@ CHECKPOINT = RUN / "models" / DATASET / MODEL
 FINDINGS = ["interactions", "counterfactuals"]
 
 
+def letter(number):
+    label, name = ("paid", "due")[number % 2], ("Ada", "Omar", "Mei")[number % 3]
+    words = ["Dear", name, "bill", str(number), "is", label]
+    boxes = [(150 * place, 100, 150 * place + 120, 130) for place in range(len(words))]
+    return docxeval.Document(str(number), words, boxes, label=label)
+
+
+def by_word(word, documents):
+    chances = [0.9 if word in document.words else 0.1 for document in documents]
+    return [{"paid": chance, "due": 1 - chance} for chance in chances]
+
+
+def first_version(documents):
+    return by_word("Ada", documents)
+
+
+def second_version(documents):
+    return by_word("paid", documents)
+
+
 def make(samples):
     """Every path is relative, so that no file names the machine that made it."""
     run = Run(Path.cwd())
@@ -40,6 +60,9 @@ def make(samples):
     pdf = write_pdf(Path("a.pdf"), [["Name Ada", "Total $80"], ["City Lisbon"]], size=(200, 120))
     docxeval.explain(CHECKPOINT, pdf, ["cause_search", "lime"], word="$80", also=FINDINGS).save(samples / "why")
     docxeval.evaluate(CHECKPOINT, pdf, methods="lime", metrics="aopc").save(samples)
+
+    audit = docxeval.audit(first_version, [letter(number) for number in range(48)], against=second_version)
+    (samples / "audit.json").write_text(audit.to_json(), encoding="utf-8")
 
 
 if __name__ == "__main__":

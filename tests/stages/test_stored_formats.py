@@ -1,5 +1,6 @@
 """What each release stored, which every later one must open. tests/helpers/make_samples.py adds a new format."""
 
+import html
 import json
 import shutil
 from pathlib import Path
@@ -76,3 +77,11 @@ def test_a_stored_explanation_opens_whole_with_its_scans(folder):
     explanation = docxeval.Explanation.load(folder)
     assert json.loads(explanation.to_json()) == json.loads((folder / "explanations.json").read_bytes())
     assert explanation.scans and all(explanation.scans) and explanation.plot().axes
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("format_*/audit.json")), ids=lambda path: path.parent.name)
+def test_a_stored_audit_opens_whole(path):
+    audit, content = docxeval.Audit.load(path), json.loads(path.read_bytes())
+    assert json.loads(audit.to_json()) == content
+    assert len(audit.mistakes) == len(content["mistakes"]) > 0 and len(audit.cues) == len(content["cues"]) > 0
+    assert len(audit.switched) > 0 and len(audit.fragility) > 0 and audit.findings[0] in html.unescape(audit.to_html())
