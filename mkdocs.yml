@@ -9,6 +9,7 @@ nav:
   - Home: README.md
   - Tutorials:
       - docs/tutorials/explain.ipynb
+      - docs/tutorials/audit.md
       - docs/tutorials/benchmark.md
   - Your model:
       - docs/explain.md

@@ -12,6 +12,8 @@ import needs
 import pandas as pd
 import pytest
 
+import docxeval
+
 DOCS = Path(__file__).parents[1] / "docs"
 NUMBER = re.compile(r"-?\d+\.\d+")
 
@@ -53,3 +55,12 @@ def test_the_new_method_finds_the_cause_that_single_removals_miss(tmp_path):
     assert hits["alone"] > 0.9 and hits["alone"] > hits["feature_ablation"] > hits["random"]
     agreement = pd.read_parquet(tables / "truth_metrics.parquet").set_index("metric")["agreement"]
     assert agreement["aopc"] > 0.5 > agreement["faith_est"]
+
+
+def test_the_audit_finds_the_shortcut_and_its_repair(tmp_path):
+    shutil.copytree(DOCS / "examples", tmp_path / "docs/examples")
+    follow("audit.md", tmp_path)
+    first, compared = (docxeval.Audit.load(tmp_path / name) for name in ("audit", "compared"))
+    assert first.mistakes["label"].value_counts().to_dict() == {"reminder": 21, "invoice": 8}
+    assert first.cues[["label", "cue"]].to_numpy().tolist() == [["reminder", "Northwind"]]
+    assert compared.switched["change"].value_counts().to_dict() == {"fixed": 29}
