@@ -133,10 +133,10 @@ presets:
       gallery_targets: 200
 
   overnight:  # the paper's models and counts, on samples that one H100 gets through in a night
-    samples:
-      cls: {maps: 60, curves: 30, robustness: 10}
-      ser: {maps: 40, curves: 24, robustness: 10, targets: 3}
-      qa: {maps: 60, curves: 30, robustness: 10}
+    samples:  # as benchmarks/sampling/size.py allots 1.5 million passes; a question costs half as much again as a class
+      cls: {maps: 60, curves: 20, robustness: 22}
+      ser: {maps: 31, curves: 10, robustness: 14, targets: 4}
+      qa: {maps: 40, curves: 14, robustness: 15}
     label_targets: 2
     timings: false
     dataset_settings:
