@@ -53,6 +53,7 @@ test-slurm: setup
 
 bench: setup .venv-peer/installed
 	$(BIN)/python -m benchmarks.peer --peer-python $(PEER) --data $(DATA) --device $(DEVICE) $(OPTIONS)
+	$(BIN)/python -m benchmarks.vision_language --data $(DATA) --device $(DEVICE)
 
 bench-gpu: setup
 	$(BIN)/python -m benchmarks.gpu

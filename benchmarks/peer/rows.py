@@ -12,6 +12,7 @@ GOALS = {  # any other case: 1
     "explain_page": 4,
     "plain_backend": 1.5,
     "explain_beside_busy": 1 / 3,
+    "vision_language": 5,
     "ordered_metrics": 4,
     "setup_funsd": 10,
     "setup_cord": 25,
