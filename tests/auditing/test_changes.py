@@ -10,12 +10,13 @@ import tiny
 
 import docxeval
 import rules
-from docxeval.auditing import examination
+from docxeval.auditing import trials
 from docxeval.auditing.changes import PAGE_CHANGES, WORD_CHANGES, reread, slipped
 from docxeval.auditing.draft import Draft
 from docxeval.auditing.predictions import Prediction
 from docxeval.auditing.scene import Scene, Sheet
 from docxeval.common.errors import InputError
+from docxeval.documents import ocr
 from docxeval.documents.planted import NONE
 
 
@@ -107,6 +108,25 @@ def test_without_ocr_the_audit_says_what_it_left_out(monkeypatch):
     def absent(image, lang):
         raise InputError("Tesseract is not on PATH.")
 
-    monkeypatch.setattr(examination, "recognise", absent)
+    monkeypatch.setattr(trials, "recognise", absent)
     result = docxeval.audit(rules.exact, rules.pages(1, images=True))
     assert "degraded scan" not in set(result.fragility["change"]) and "not on PATH" in result.content["notes"][-1]
+
+
+def test_an_interrupted_audit_reads_no_scan_again(tmp_path, monkeypatch):
+    read, stop = [], [2]
+
+    def recognise(image, lang):
+        if len(read) == stop[0]:
+            raise KeyboardInterrupt
+        read.append(image.tobytes())
+        return ["approved"], [(10, 10, 90, 30)], [0]
+
+    monkeypatch.setattr(ocr, "_recognise", recognise)
+    for page in rules.pages(3, images=True):
+        page.image.save(tmp_path / f"{page.id}.png")
+    with pytest.raises(KeyboardInterrupt):
+        docxeval.audit(rules.exact, tmp_path, out=tmp_path / "audit")
+    stop[0] = None
+    assert docxeval.audit(rules.exact, tmp_path, out=tmp_path / "audit").content["pages"]["all"] == 3
+    assert len(read) == len(set(read)) == 6, "each page, and its degraded scan"

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import docxeval
 import rules
-from docxeval.auditing import examination
+from docxeval.auditing import trials
 from docxeval.backends.function import FunctionBackend
 from docxeval.cli import app
 from docxeval.common.errors import InputError
@@ -28,7 +28,7 @@ def audit(*arguments):
 
 @pytest.fixture(autouse=True)
 def no_ocr(monkeypatch):
-    monkeypatch.setattr(examination, "recognise", lambda image, lang: ([], [], []))
+    monkeypatch.setattr(trials, "recognise", lambda image, lang: ([], [], []))
 
 
 @pytest.fixture(scope="module")
@@ -128,10 +128,14 @@ def test_a_remedy_shows_as_an_improvement_and_its_undoing_as_a_regression(compar
     assert "clearly worse" in undone.findings[0] and "100.0% for pending" in undone.failures("broken=0")[0]
 
 
-def test_a_model_does_not_differ_from_itself_and_versions_need_no_labels():
+def test_a_model_does_not_differ_from_itself():
     same = docxeval.audit(rules.careless, rules.pages(24), against=rules.careless)
     assert same.switched.empty and (same.differences[["fewer", "more"]] == 0).all(axis=None)
-    bare = docxeval.audit(rules.careless, [replace(page, label=None) for page in rules.pages(8)], against=rules.exact)
+
+
+@pytest.mark.parametrize("label", [None, "of another scheme"])
+def test_versions_are_compared_without_labels_too(label):
+    bare = docxeval.audit(rules.careless, [replace(page, label=label) for page in rules.pages(8)], against=rules.exact)
     assert bare.switched[["change", "before", "after"]].to_numpy().tolist() == [["changed", "approved", "pending"]] * 2
 
 

@@ -9,14 +9,14 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 import docxeval
 import rules
-from docxeval.auditing import examination
+from docxeval.auditing import trials
 from docxeval.common.seeds import generator
 from docxeval.documents.planted import KINDS, NONE
 
 
 @pytest.fixture(autouse=True)
 def no_ocr(monkeypatch):
-    monkeypatch.setattr(examination, "recognise", lambda image, lang: ([], [], []))
+    monkeypatch.setattr(trials, "recognise", lambda image, lang: ([], [], []))
 
 
 def first_cues(result):

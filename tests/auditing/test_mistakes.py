@@ -96,3 +96,12 @@ def test_any_checkpoint_is_audited_and_its_counts_are_its_tasks(tmp_path, archit
     assert result.outcomes["right"].sum() == right and len(result.mistakes) == result.outcomes["count"].sum() > 0
     assert ("OCR confusions" in set(result.fragility["change"])) == (architecture != "vit")
     assert "Where is it wrong?" in result.to_html()
+
+
+def test_of_fields_that_overlap_the_words_in_dispute_are_explained():
+    def disputed(true, said):
+        return [each and each.words for each in judged(true.split(), said.split())[0].disputed]
+
+    assert disputed("B-X I-X I-X", "O B-X O") == [(1,), (0, 2)]
+    assert disputed("B-X O O", "B-X I-X I-X") == [(1, 2), None]
+    assert disputed("B-X O O", "O O B-X") == [(2,), (0,)]

@@ -89,6 +89,7 @@ class Census:
         self.subjects, self.store, self.size = subjects, store, size
         self.counts = [Count() for _ in subjects]
         self.switches: list[Switch] = []
+        self._changed: list[Switch] = []  # the same without regard to labels
         self.pages = 0
         self.copies: set[int] = set()  # the numbers of pages that repeat an earlier one
         self._keys: set[str] = set()
@@ -126,7 +127,9 @@ class Census:
             if outcomes is not None:
                 count.add(place, outcomes, own["unseen"])
         if len(self.subjects) > 1:
-            self.switches += _switches(kept)
+            self._changed += (changed := _changed(place, *kept.predictions))
+            old, new = kept.outcomes
+            self.switches += changed if old is None or new is None else _switches(place, old, new)
         sizes: dict[tuple[str, ...], int] = {("all",): self.size}
         if any(outcome.kind != RIGHT for outcome in kept.outcomes[0] or []):
             sizes[MISTAKEN] = self.size
@@ -154,7 +157,7 @@ class Census:
     def forget_labels(self) -> None:
         """Go on as if the pages had none."""
         self.counts = [Count(count.labels, unread=count.unread) for count in self.counts]
-        self.switches = []
+        self.switches = self._changed
         self._samples.pop(MISTAKEN, None)
         for sample in self._samples.values():
             sample.update({rank: kept._replace(outcomes=[None] * len(self.counts)) for rank, kept in sample.items()})
@@ -183,16 +186,17 @@ def _read(subject: Subject, sheet: Sheet) -> dict[str, Any]:
     return {"predictions": list(map(asdict, predictions)), "labels": names, "unseen": reading.unseen()}
 
 
-def _switches(kept: Kept) -> list[Switch]:
-    (before, after), (old, new) = kept.predictions, kept.outcomes
-    if old is None or new is None:
-        gone, come = [each for each in before if each not in after], [each for each in after if each not in before]
-        switches = []
-        for each in gone:
-            if other := next((own for own in come if own.label == each.label or not own.text), None):
-                come.remove(other)
-            switches.append(Switch(kept.place, "changed", each.label, None, each, other))
-        return switches + [Switch(kept.place, "changed", each.label, None, None, each) for each in come]
+def _changed(place: Place, before: list[Prediction], after: list[Prediction]) -> list[Switch]:
+    gone, come = [each for each in before if each not in after], [each for each in after if each not in before]
+    switches = []
+    for each in gone:
+        if other := next((own for own in come if own.label == each.label or not own.text), None):
+            come.remove(other)
+        switches.append(Switch(place, "changed", each.label, None, each, other))
+    return switches + [Switch(place, "changed", each.label, None, None, each) for each in come]
+
+
+def _switches(place: Place, old: list[Outcome], new: list[Outcome]) -> list[Switch]:
     # A truth is the same for both versions, apart from the case of its label. A spurious prediction stands for itself.
     first, second = ({_identity(each): each for each in outcomes} for outcomes in (old, new))
     switches = []
@@ -201,7 +205,7 @@ def _switches(kept: Kept) -> list[Switch]:
         was_right, is_right = (each is None or each.kind == RIGHT for each in pair)
         if was_right != is_right:
             said = (each.prediction if each else None for each in pair)
-            switches.append(Switch(kept.place, "fixed" if is_right else "broken", outcome.label, outcome.truth, *said))
+            switches.append(Switch(place, "fixed" if is_right else "broken", outcome.label, outcome.truth, *said))
     return switches
 
 

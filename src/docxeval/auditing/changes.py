@@ -155,8 +155,20 @@ def reread(draft: Draft, texts: list[str], boxes: list[Box], lines: list[int]) -
         touched = np.flatnonzero(shared).tolist()
         return tuple(i for i in touched if overlap(old[i], box) > (0.3 if i == shared.argmax() else 0.7))
 
-    found = zip(texts, ((a, b, c, d) for a, b, c, d in boxes), lines, strict=True)
+    found = zip(texts, boxes, lines, strict=True)
     return draft.with_words(Word(text, box, line, sources(box)) for text, box, line in found)
+
+
+def misreadings(before: Draft, after: Draft) -> list[Slips]:
+    """The words that another OCR spells otherwise or misses, each in its old box."""
+    read: dict[int, list[str]] = {i: [] for i in range(len(before.words))}
+    for word in (word for word in after.words if word.sources):
+        read[word.sources[0]].append(word.text)
+    return [
+        {i: [word._replace(text=text) for text in read[i]]}
+        for i, word in enumerate(before.words)
+        if read[i] != [word.text]
+    ]
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def _pairs(
     for label in labels if len(labels) > 1 else []:
         yield MISTAKES, label, "mistakes", [own.get(label, {}) for own in mistakes]
     for old, new in zip(*removals, strict=True):
-        yield CUES, old.cue.label, f"removing {voice.phrase(old.cue)}", [old.tally(), new.tally()]
+        yield CUES, old.cue.label, voice.removal(old.cue), [old.tally(), new.tally()]
 
     keys = list(changes[0] | changes[1])
     groups = {(ALL_LABELS, ALL_CHANGES): [key for key in keys if key.cue is None and key.name != REPEAT]}

@@ -220,10 +220,10 @@ class PlaceCue(Cue):
     @property
     def name(self) -> str:
         if self.axis == 2:
-            return f"the value’s place near the {third(2, self.place)} of the reading order"
+            return f"its place near the {third(2, self.place)} of the reading order"
         middle = "middle of the page’s " + ("width", "height")[self.axis]
         side = third(self.axis, self.place)
-        return f"the value’s place near the {middle if side == 'middle' else f'{side} of the page'}"
+        return f"its place near the {middle if side == 'middle' else f'{side} of the page'}"
 
     def removed(self, scene: Scene, draw: int) -> Draft | None:
         boxes, own = scene.page.boxes, [each.words for each in scene.own(self.label) if each.words]

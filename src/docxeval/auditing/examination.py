@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from docxeval.analysis.significance import holm
 from docxeval.api import page_json
@@ -22,7 +21,6 @@ from docxeval.auditing.trials import ACTIONS, REMOVED
 from docxeval.common.errors import InputError, ServerError
 from docxeval.common.files import FORMAT
 from docxeval.common.seeds import digest
-from docxeval.documents.ocr import recognise
 from docxeval.recorded.page import ExplainedPage
 
 CONTROLS = 4  # on each page
@@ -144,8 +142,10 @@ class Examination:
 
     def change_pages(self, pages: list[Kept]) -> None:
         for number, scene in self._scenes(pages, "Changing pages"):
-            compute = partial(trials.try_changes, scene, partial(self._recognise, scene.sheet))
-            for name, lost in self._once(compute, scene.sheet, "changes", self.lang).items():
+            found = self._once(partial(trials.try_changes, scene, self.lang), scene.sheet, "changes", self.lang)
+            for fault in found.pop(trials.OCR_FAULTS, []):
+                self.faults[f"A degraded scan is not tried where OCR fails. {fault}"] = None
+            for name, lost in found.items():
                 for label in {each.label for each in scene.predictions}:
                     self._note(Change(label, name), number, scene, lost)
 
@@ -162,15 +162,6 @@ class Examination:
         self.fragility.blame[change].update(tuple(each["blame"]) for each in own if each["blame"])
         if own:
             self.fragility.examples[change].append(Example(scene.sheet.name, scene.predictions[own[0]["prediction"]]))
-
-    def _recognise(self, sheet: Sheet, image: Callable[[], Image.Image]) -> Any:
-        """Both versions get the same words."""
-        try:
-            seed = self.subject.explainer.seed
-            return self.store.once(lambda: recognise(image(), self.lang), "rescan", sheet.content, seed, self.lang)
-        except InputError as error:
-            self.faults[f"A degraded scan is not tried where OCR fails. {error}"] = None
-            return None
 
 
 def _try(scene: Scene, test: Test, draws: Sequence[int]) -> list[int | None]:

@@ -11,10 +11,13 @@ from docxeval.auditing.reasons import SAME_TEXT, UNEXPLAINED
 from docxeval.auditing.reasons import UNCLEAR as NO_CAUSE
 from docxeval.auditing.tables import Row, is_confirmed
 from docxeval.reporting import names
+from docxeval.targets.answers import ANSWER
 
 MOST, PER_TOPIC = 5, 2
 WORTH_SAYING = 0.02  # a change must affect at least this share, at the low end of its interval
 VERSIONS = "versions"
+# Mistakes are made today, and changes may come. Most fields do keep to a place, and few faults hit just the cue.
+WEIGHTS = {MISTAKES: 1.5, FRAGILITY: 0.9, CUES: 0.9, "aimed": 0.7, "place": 0.5}
 Tables = Mapping[str, list[Row]]
 
 
@@ -40,13 +43,15 @@ def _mistakes(tables: Tables, task: str) -> Iterator[Finding]:
         else:
             parts = [f"{row[kind]:,} {kind}" for kind in KINDS if kind != RIGHT and row[kind]]
             true = row["of"] - row["spurious"]
-            text = f"{label} is right {row[RIGHT]:,} of {names.count(true, 'time')}, with {names.listing(parts)}."
-        ((cause, count),) = Counter(each["cause"] for each in own).most_common(1)
+            values = names.count(true, label if label == ANSWER else f"{label} value")
+            text = f"The model gets {row[RIGHT]:,} of {values} right, with {names.listing(parts)}."
+        known = Counter(each["cause"] for each in own if each["cause"] not in (UNEXPLAINED, NO_CAUSE))
+        cause, count = next(iter(known.most_common(1)), ("", 0))
         remedy = "Look at the examples, and add training pages like them."
-        if count > 1 and cause not in (UNEXPLAINED, NO_CAUSE):
-            text += f" The commonest cause, in {count:,} of them: {cause}."
+        if count > 1:
+            text += f" The commonest cause, behind {count:,} of these mistakes, is: {cause}."
             remedy = "Check whether the labels mark every copy of the value." if cause == SAME_TEXT else remedy
-        yield Finding(row["low"], MISTAKES, text, remedy)
+        yield Finding(WEIGHTS[MISTAKES] * row["low"], MISTAKES, text, remedy)
 
 
 def _cues(tables: Tables) -> Iterator[Finding]:
@@ -55,14 +60,15 @@ def _cues(tables: Tables) -> Iterator[Finding]:
         effects, moves = [], row["kind"] in ("place", "reading order")
         if is_confirmed(row):
             effects.append(f"{'moving' if moves else 'removing'} it changes {_fraction(row, 'prediction')}")
-        if is_confirmed(row, "drawn_"):
+        if is_confirmed(row, "drawn_") and not (moves and effects):
             doing = "putting another word there" if moves else "adding it elsewhere"
             effects.append(f"{doing} draws the prediction on {_fraction(row, 'page', 'drawn_')}")
         text = (
             f"{label} relies on {row['phrase']}{', ' + row['where'] if row['where'] else ''}: {', and '.join(effects)}."
         )
         remedy = "If that should not decide it, train on pages that have only one of the cue and the label."
-        yield Finding(0.8 * (row["low"] if is_confirmed(row) else row["drawn_low"] / 2), CUES, text, remedy)
+        low = row["low"] if is_confirmed(row) else row["drawn_low"] / 2
+        yield Finding(WEIGHTS["place" if moves else CUES] * low, CUES, text, remedy)
 
 
 def _remedy(change: str) -> str:
@@ -74,7 +80,7 @@ def _remedy(change: str) -> str:
 
 
 def _fragility(tables: Tables) -> Iterator[Finding]:
-    """The worst label for each change. A change that is aimed happens less often, so it counts for less."""
+    """The worst label for each change."""
     worst = {row["change"].removesuffix(", aimed"): row for row in sorted(tables["fragility"], key=_fragility_severity)}
     for row in worst.values():
         if row["low"] >= WORTH_SAYING or (row["change"] == REPEAT and row["count"]):
@@ -85,7 +91,9 @@ def _fragility(tables: Tables) -> Iterator[Finding]:
 
 
 def _fragility_severity(row: Row) -> float:
-    return 1.0 if row["change"] == REPEAT and row["count"] else float(row["low"] * (0.7 if row["cue"] else 0.9))
+    if row["change"] == REPEAT and row["count"]:
+        return max(WEIGHTS.values())
+    return float(row["low"] * WEIGHTS["aimed" if row["cue"] else FRAGILITY])
 
 
 def _versions(switched: list[Row], differences: list[Row]) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from docxeval.auditing.predictions import GENERATED, Prediction, same_text, truths_of
 from docxeval.documents.document import Document
 from docxeval.models.tasks import NO_ANSWER
+from docxeval.targets.answers import ANSWER
 
 RIGHT, WRONG, MISSED, SPURIOUS = KINDS = "right", "wrong", "missed", "spurious"
 
@@ -20,6 +21,16 @@ class Outcome:
     def label(self) -> str:
         """The true one, where there is one."""
         return next(each.label for each in (self.truth, self.prediction) if each)
+
+    @property
+    def disputed(self) -> tuple[Prediction | None, Prediction | None]:
+        """What to explain of the prediction and of the truth. Of fields that overlap, it is where they differ."""
+        said, truth = self.prediction, self.truth
+        if not said or not truth or said.label == ANSWER or set(said.words).isdisjoint(truth.words):
+            return said, truth
+        extra = tuple(word for word in said.words if word not in truth.words)
+        lacking = tuple(word for word in truth.words if word not in said.words)
+        return replace(said, words=extra or said.words), replace(truth, words=lacking) if lacking else None
 
 
 def judge(

@@ -8,7 +8,7 @@ import numpy as np
 
 from docxeval.auditing.census import Mistake
 from docxeval.auditing.cues import plain
-from docxeval.auditing.judging import MISSED, SPURIOUS
+from docxeval.auditing.judging import MISSED, SPURIOUS, Outcome
 from docxeval.auditing.predictions import Prediction, same_text
 from docxeval.auditing.voice import Voice
 from docxeval.recorded.page import ExplainedPage, Page, Verdict
@@ -16,6 +16,7 @@ from docxeval.reporting import names, viewer, wording
 from docxeval.reporting.marks import LEAST_NAMED, Marks
 
 NAMED = 3
+BY_ITSELF = 10  # times what the strongest other words do together
 SAME_TEXT, UNEXPLAINED = "the right text, from another place on the page", "not explained: outside the sample"
 UNCLEAR = "no one cause stands out"
 
@@ -25,7 +26,7 @@ class Reason(NamedTuple):
 
     target: str  # its key in the viewer
     probability: float
-    verdict: Verdict
+    by_itself: bool  # whether its own words do nearly all
     support: list[tuple[str, str]]  # strongest first: a name under which it recurs, and the name to show
     against: list[tuple[str, str]]
 
@@ -57,9 +58,10 @@ def _reason(window: Page, k: int, voice: Voice) -> Reason:
                 found.setdefault(plain(window.words[mark]), voice.quoted(window.words[mark]))
         return list(found.items())[:NAMED]
 
-    verdict = window.checks[method][k].verdict
-    support = named(marks.causes(method, k)) if verdict == Verdict.HOLDS else []
-    return Reason(viewer.target_key(target.label, target.words), target.probability, verdict, support, named(against))
+    check = window.checks[method][k]
+    support = named(marks.causes(method, k)) if check.verdict == Verdict.HOLDS else []
+    by_itself = check.verdict == Verdict.SELF_CONTAINED or (check.own_drop or 0) > BY_ITSELF * abs(check.drop)
+    return Reason(viewer.target_key(target.label, target.words), target.probability, by_itself, support, named(against))
 
 
 def reason_for(reasons: Reasons, prediction: Prediction | None) -> Reason | None:
@@ -75,25 +77,27 @@ def reason_for(reasons: Reasons, prediction: Prediction | None) -> Reason | None
     return reasons.get((prediction.label, prediction.words, text)) or next(parts, None)
 
 
-def why(reason: Reason | None) -> str | None:
-    if reason is None:
+def why(outcome: Outcome, reasons: Reasons) -> str | None:
+    if (reason := reason_for(reasons, said := outcome.disputed[0])) is None:
         return None
-    chance = f"The model gives it a probability of {wording.percent(reason.probability)}"
+    what = "it" if said == outcome.prediction else "the extra words"
+    chance = f"The model gives {what} a probability of {wording.percent(reason.probability)}"
+    if reason.by_itself:
+        return f"{chance}, nearly all from the words themselves."
     if reason.support:
         return f"{chance}, supported by {names.listing([name for _, name in reason.support])}."
-    if reason.verdict == Verdict.SELF_CONTAINED:
-        return f"{chance}, from its own words alone."
     return f"{chance}. No cause was found that beats chance."
 
 
-def why_not(reason: Reason | None) -> str | None:
-    if reason is None:
+def why_not(outcome: Outcome, reasons: Reasons) -> str | None:
+    if (reason := reason_for(reasons, truth := outcome.disputed[1])) is None:
         return None
-    chance = f"The model gives the true one a probability of {wording.percent(reason.probability)}"
+    what = "the true one" if truth == outcome.truth else "the words that it leaves out"
+    chance = f"The model gives {what} a probability of {wording.percent(reason.probability)}"
     if not reason.against:
-        return f"{chance}. No one word speaks against it."
+        return f"{chance}. No one word speaks against that."
     verb = "speaks" if len(reason.against) == 1 else "speak"
-    return f"{chance}, and {names.listing([name for _, name in reason.against])} {verb} against it."
+    return f"{chance}, and {names.listing([name for _, name in reason.against])} {verb} against that."
 
 
 def _evident(mistake: Mistake, beside: list[Mistake], labels: set[str]) -> str | None:
@@ -126,19 +130,23 @@ def _evident(mistake: Mistake, beside: list[Mistake], labels: set[str]) -> str |
 
 
 def causes(mistakes: list[Mistake], reasons: dict[int, Reasons], labels: set[str]) -> list[str]:
-    """For each mistake, a cause that it shares with as many of its kind as can be."""
+    """For each mistake, a cause that it shares with as many of its label's as can be."""
     by_page: dict[int, list[Mistake]] = {}
     for mistake in mistakes:
         by_page.setdefault(mistake.place.number, []).append(mistake)
     options = []
     for mistake in mistakes:
         outcome, page = mistake.outcome, reasons.get(mistake.place.number, {})
-        chosen, true = reason_for(page, outcome.prediction), reason_for(page, outcome.truth)
-        own = [(f"for {key}", f"drawn by {name}") for key, name in chosen.support] if chosen else []
+        chosen, true = (reason_for(page, each) for each in outcome.disputed)
+        own = (
+            [(f"for {key}", f"drawn by {name}") for key, name in chosen.support]
+            if chosen and not chosen.by_itself
+            else []
+        )
         own += [(f"against {key}", f"put off by {name}") for key, name in true.against] if true else []
-        if chosen and chosen.verdict == Verdict.SELF_CONTAINED:
-            own.insert(0, ("own", "its own words look like one"))
-        kind = outcome.label, outcome.kind, outcome.prediction and outcome.prediction.label
+        if chosen and chosen.by_itself:
+            own.insert(0, ("own", "the words themselves look like such a value"))
+        kind = outcome.label, outcome.prediction.label if outcome.prediction else outcome.label
         if evident := _evident(mistake, by_page[mistake.place.number], labels):
             own = [(evident, evident)]
         elif not own:

@@ -34,6 +34,7 @@ from docxeval.auditing.tables import Links
 from docxeval.auditing.voice import Voice
 from docxeval.backends.server import ServedGenerator
 from docxeval.common.errors import InputError, ServerError
+from docxeval.documents.ocr import remembering
 from docxeval.models.tasks import NO_ANSWER
 from docxeval.reporting import names
 from docxeval.targets.answers import ANSWER
@@ -245,6 +246,7 @@ def audit(
     sample = sample or (GENERATIVE_SAMPLE if subjects[0].generator else SAMPLE)
     with ExitStack() as stack:
         store = Store(Path(out if out is not None else stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(remembering(store.once))
         for generator in (each.generator for each in subjects if isinstance(each.generator, ServedGenerator)):
             generator.folder = store.folder
             log.warning("docxeval: %s", _calls(generator.address, sources.count(), sample))

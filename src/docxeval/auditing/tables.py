@@ -72,9 +72,9 @@ def mistake_rows(count: Count, explained: dict[int, Reasons], links: Links, voic
         rows.append(
             {"label": outcome.label, "kind": outcome.kind, "file": place.file, "page": place.page}
             | {"predicted": voice.value(said), "truth": voice.value(truth), "cause": cause}
-            | {"why": reasons.why(reason_for(page, said)), "why_not": reasons.why_not(reason_for(page, truth))}
+            | {"why": reasons.why(outcome, page), "why_not": reasons.why_not(outcome, page)}
             | {"words": list(said.words if said else []), "true_words": list(truth.words if truth else [])}
-            | {"examples": links.to(Example(place.name, each) for each in (said, truth) if each)}
+            | {"examples": links.to(Example(place.name, each) for each in outcome.disputed if each)}
         )
     return rows
 

@@ -1,10 +1,7 @@
 """The runs of a model on one page. Each gives plain lists and counts, which are stored."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-
-from PIL import Image
 
 from docxeval.auditing import changes
 from docxeval.auditing.changes import AIMED, PAGE_CHANGES, REPEAT, RESCAN, WORD_CHANGES, Slips, slipped
@@ -12,17 +9,20 @@ from docxeval.auditing.cues import Cue, WordCue
 from docxeval.auditing.judging import RIGHT, Outcome
 from docxeval.auditing.predictions import Prediction
 from docxeval.auditing.scene import Scene
+from docxeval.common.errors import InputError
+from docxeval.documents.ocr import recognise
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed
 
 REMOVED, ADDED = ACTIONS = "removed", "added"
+OCR_FAULTS = "faults"
 MOST_BLAMED = 4  # predictions on a page, for each change
 
 
 def targets_for(predictions: list[Prediction], outcomes: list[Outcome], reading: Reading) -> list[Placed]:
     """Some predictions, and for each mistake what was predicted and what is true."""
     correct = {each.prediction: each.kind == RIGHT for each in outcomes}
-    mistaken = [own for each in outcomes if each.kind != RIGHT for own in (each.prediction, each.truth) if own]
+    mistaken = [own for each in outcomes if each.kind != RIGHT for own in each.disputed if own]
     found: dict[tuple, Placed] = {}
     for each in [*predictions, *mistaken]:
         for window, target in reading.find(each.label, list(each.words)):
@@ -44,6 +44,8 @@ def try_cue(scene: Scene, cue: Cue, action: str, draw: int) -> int | None:
 
 def _blame(scene: Scene, slips: list[Slips], prediction: Prediction) -> list[str] | None:
     """The words before and after the one slip that changes a prediction alone, if bisection finds one."""
+    if prediction not in scene.lost(slipped(scene.draft, slips)):  # new boxes or pixels did it
+        return None
     while len(slips) > 1:
         halves = slips[: len(slips) // 2], slips[len(slips) // 2 :]
         slips = next((half for half in halves if prediction in scene.lost(slipped(scene.draft, half))), [])
@@ -60,11 +62,19 @@ def _record(scene: Scene, lost: list[Prediction], slips: list[Slips]) -> list[di
     ]
 
 
-def try_changes(scene: Scene, recognise: Callable[[Callable[[], Image.Image]], Any]) -> dict[str, list]:
-    """For each change that the model could notice, the predictions that it changes.
+def _try_rescan(scene: Scene, worded: bool, lang: str) -> dict[str, list]:
+    draft, slips = changes.degraded(scene), []
+    if worded:
+        try:
+            draft = changes.reread(draft, *recognise(draft.document(scene.page, scene.picture).picture(), lang))
+        except InputError as error:
+            return {OCR_FAULTS: [str(error)]}
+        slips = changes.misreadings(scene.draft, draft)
+    return {RESCAN: _record(scene, scene.lost(draft), slips)}
 
-    `recognise` gives the words, boxes and lines of an image that it may ask for, or None where there is no OCR.
-    """
+
+def try_changes(scene: Scene, lang: str) -> dict[str, list]:
+    """For each change that the model could notice, the predictions that it changes."""
     worded, found = scene.subject.reads_words and bool(scene.page.words), {}
     for name, change in WORD_CHANGES.items() if worded else ():
         slips = change.draw(scene.draft, scene.random(name))
@@ -73,11 +83,7 @@ def try_changes(scene: Scene, recognise: Callable[[Callable[[], Image.Image]], A
         if worded or not own.of_words:
             found[name] = _record(scene, scene.lost(own.edit(scene)), [])
     if scene.page.image is not None:
-        draft = changes.degraded(scene)
-        if not worded:
-            found[RESCAN] = _record(scene, scene.lost(draft), [])
-        elif words := recognise(lambda: draft.document(scene.page, scene.picture).picture()):
-            found[RESCAN] = _record(scene, scene.lost(changes.reread(draft, *words)), [])
+        found |= _try_rescan(scene, worded, lang)
     if not scene.subject.generator:  # no generator is asked the same twice
         found[REPEAT] = _record(scene, scene.lost(scene.draft, scene.ask(scene.draft)), [])
     return found

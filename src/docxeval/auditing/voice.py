@@ -1,6 +1,6 @@
 """How a page's own text enters an audit's results: as it is, or not at all."""
 
-from docxeval.auditing.cues import Cue, WordCue, plain
+from docxeval.auditing.cues import Cue, PlaceCue, SpotCue, WordCue, plain
 from docxeval.auditing.predictions import Prediction
 from docxeval.reporting import names
 
@@ -32,6 +32,16 @@ class Voice:
     def phrase(self, cue: Cue) -> str:
         """As a sentence has it."""
         return f"the word {self.quoted(cue.text)}" if isinstance(cue, WordCue) and self.documents else self.cue(cue)
+
+    def removal(self, cue: Cue) -> str:
+        verb = (
+            "moving the value from"
+            if isinstance(cue, PlaceCue)
+            else "moving"
+            if isinstance(cue, SpotCue)
+            else "removing"
+        )
+        return f"{verb} {self.phrase(cue)}"
 
     def slip(self, before: str, after: str) -> str:
         if not self.documents:

@@ -1,11 +1,16 @@
 """Words and boxes from a page image, by Tesseract."""
 
 import csv
+import hashlib
 import os
 import shutil
 import subprocess
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
 from io import BytesIO
+from typing import Any
 
 from PIL import Image
 
@@ -19,8 +24,30 @@ UNSURE = 55  # mean confidence; upright print has about 90
 SECONDS = 600
 
 
+Memory = Callable[..., Any]  # takes a computation and all that determines it, and gives its result, as JSON would
+_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
+
+
+@contextmanager
+def remembering(memory: Memory) -> Iterator[None]:
+    """Within the block, no image is read that the memory knows."""
+    token = _memory.set(memory)
+    try:
+        yield
+    finally:
+        _memory.reset(token)
+
+
 def recognise(image: Image.Image, lang: str = "eng") -> tuple[list[str], list[Box], list[int]]:
     """The page's words, their boxes, and the number of each word's line."""
+    if (memory := _memory.get()) is None:
+        return _recognise(image, lang)
+    pixels = hashlib.sha256(image.tobytes()).hexdigest()
+    words, boxes, lines = memory(partial(_recognise, image, lang), "OCR", pixels, image.size, lang)
+    return words, [tuple(box) for box in boxes], lines
+
+
+def _recognise(image: Image.Image, lang: str) -> tuple[list[str], list[Box], list[int]]:
     program = _program(lang)
     shrink = min(MAX_SIDE / max(image.size), (MAX_AREA / (image.width * image.height)) ** 0.5)
     if shrink < 1:
