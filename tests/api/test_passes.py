@@ -1,5 +1,7 @@
 """`explain` runs no input twice, and reduces precision only where that pays and keeps what it reports."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import tiny
@@ -7,6 +9,7 @@ import torch
 from transformers import AutoConfig
 
 import docxeval
+from docxeval.common.errors import InputError
 from docxeval.engine import precision
 from docxeval.engine.explainer import Explainer
 from docxeval.engine.network import Network
@@ -58,3 +61,19 @@ def test_bfloat16_rounds_only_what_is_asked_for_fast(architecture):
         torch.testing.assert_close(measure(reduced), measure(exact), atol=2e-5, rtol=0)
     assert 2e-5 < (reduced.drop(keep, fast=True) - exact.drop(keep)).abs().max() < 0.05
     assert reduced.fallback is None
+
+
+def test_explain_and_evaluate_take_a_precision():
+    checkpoint, page = tiny.checkpoint(task="cls"), tiny.documents("cls")[0]
+    explain = partial(docxeval.explain, checkpoint.model, page, "saliency", tokenizer=checkpoint.tokenizer)
+    evaluate = partial(
+        docxeval.evaluate, checkpoint.model, page, methods="saliency", metrics="spar", tokenizer=checkpoint.tokenizer
+    )
+    maps = [explain(precision=each).to_frame()["score"] for each in ("float32", "bfloat16")]
+    scores = [evaluate(settings={"precision": each}).scores["value"] for each in ("float32", "bfloat16")]
+    for exact, reduced in maps, scores:
+        assert 1e-5 < np.linalg.norm(reduced - exact) / np.linalg.norm(exact) < 0.05
+    with pytest.raises(InputError, match="float32"):
+        explain(precision="flaot32")
+    with pytest.raises(InputError, match="its own precision"):
+        docxeval.explain(lambda pages: [{"a": 1.0}] * len(pages), page, precision="float32")

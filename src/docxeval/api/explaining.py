@@ -164,6 +164,7 @@ def explain(
     tokenizer: PreTrainedTokenizerBase | None = None,
     box_level: str | None = None,
     device: str | None = None,
+    precision: str = "auto",
     server: str | None = None,
     send: str | None = None,
     max_tokens: int | None = None,
@@ -192,6 +193,7 @@ def explain(
         box_level,
         device,
         Asking(server, send, max_tokens),
+        precision,
     )
     job = Job(explainer, sources, request, progress)
     done = list(job.pages())

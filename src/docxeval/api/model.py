@@ -20,7 +20,7 @@ from docxeval.engine.generative_game import GenerativeModel
 from docxeval.engine.network import Network, default_device
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.models.generative import GenerativeCheckpoint, generates
-from docxeval.settings.config import BoxLevel, check_names
+from docxeval.settings.config import BoxLevel, Precision, check_names
 from docxeval.settings.plugins import fingerprint, function_name, load_function
 
 Model: TypeAlias = str | Path | PreTrainedModel | Predict
@@ -44,12 +44,20 @@ ASKING = Asking()
 
 
 def open_model(
-    model: Model, tokenizer: Any, box_level: str | None, device: str | None, asking: Asking = ASKING
+    model: Model,
+    tokenizer: Any,
+    box_level: str | None,
+    device: str | None,
+    asking: Asking = ASKING,
+    precision: str = "auto",
 ) -> tuple[Runner, dict[str, Any]]:
     """The model ready to run, and what identifies it."""
+    check_names("precision", [precision], get_args(Precision))
     if asking.server is not None or _generates(model):
         if box_level:
             raise InputError("A generative model reads no boxes, so leave out `box_level`.")
+        if precision != "auto":
+            raise InputError("A generative model's precision cannot be chosen, so leave out `precision`.")
         return (
             _open_served(model, tokenizer, device, asking)
             if asking.server is not None
@@ -66,6 +74,8 @@ def open_model(
     elif callable(model) or ".py:" in str(model):
         if box_level or device:
             raise InputError("A function chooses its own device and boxes, so leave out `device` and `box_level`.")
+        if precision != "auto":
+            raise InputError("A function chooses its own precision, so leave out `precision`.")
         return _open_function(model)
     elif str(model).endswith(".py"):
         raise InputError(f"Name the function too, as in {model}:predict.")
@@ -82,7 +92,7 @@ def open_model(
         "window": checkpoint.windower and checkpoint.windower.size,
         "box_level": checkpoint.conventions.box_level,
     }
-    network = Network(checkpoint, _usable(device))
+    network = Network(checkpoint, _usable(device), precision)
     return network, facts | network.how_run
 
 

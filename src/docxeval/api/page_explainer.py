@@ -51,12 +51,13 @@ class PageExplainer:
         box_level: str | None = None,
         device: str | None = None,
         asking: Asking = ASKING,
+        precision: str = "auto",
     ) -> "PageExplainer":
         """Check every name before the model is loaded, and the request against the model."""
         config.check_names("finding", also, FINDINGS)
         paper = config.load("paper", {"findings": list(also)} | ({} if seed is None else {"seed": seed}))
         specs = _resolve(methods or [DEFAULT_METHOD], options, paper.method_settings)
-        network, facts = open_model(model, tokenizer, box_level, device, asking)
+        network, facts = open_model(model, tokenizer, box_level, device, asking, precision)
         if isinstance(network, GenerativeModel):  # a long value's probability is too small to show anything
             specs, log_odds = _resolve(methods or [DEFAULT_GENERATIVE], options, paper.method_settings), True
         request.check(network.task)

@@ -132,7 +132,7 @@ def evaluate(
     specs |= {name: MethodSpec(use=f"supplied {name}") for name in supplied}
 
     sources = Sources(files, words, boxes, lang, pages, format, split)
-    network, facts = open_model(model, tokenizer, box_level, device, Asking(max_tokens=max_tokens))
+    network, facts = open_model(model, tokenizer, box_level, device, Asking(max_tokens=max_tokens), values.precision)
     sources.reads_words = network.reads_words
     Request(question).check(network.task)
     if not (methods or supplied) and isinstance(network, GenerativeModel):

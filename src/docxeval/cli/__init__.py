@@ -149,6 +149,7 @@ LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a m
 Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="Make other random draws.")]
 BoxLevel = Annotated[str | None, typer.Option(metavar="word|segment", help="The boxes that the model was trained on.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda:1. By default a GPU, if any.")]
+Precision = Annotated[str, typer.Option(metavar="NAME", help="float32 turns off the faster number formats.")]
 Server = Annotated[str | None, typer.Option(metavar="URL", help="Ask MODEL at this OpenAI-compatible server.")]
 Send = Annotated[
     str | None, typer.Option(metavar="image|words", help="What the server is given. By default the image.")
@@ -195,6 +196,7 @@ def explain(
     server: Server = None,
     send: Send = None,
     max_tokens: MaxTokens = None,
+    precision: Precision = "auto",
 ) -> None:
     """Explain a model's predictions on your documents, and check whether each explanation holds.
 
@@ -234,6 +236,7 @@ def explain(
         box_level,
         device,
         Asking(server, send, max_tokens),
+        precision,
     )
     job = Job(explainer, sources, request, progress=True)
     job.write(out)

@@ -15,7 +15,7 @@ from docxeval.features.embedded import EmbeddedFeatures
 MULTIPLE = 8  # of lengths, since a library plans its kernels for each shape
 SHORTER = 0.88  # than the longest of a batch: from here on an input starts the next batch
 LEAST_FILL = 0.25  # of a batch's tokens, which must be in it before that
-MOST_INPUTS = 8  # times those of a whole batch; each is whole until its tokens are chosen
+MOST_INPUTS = 16  # or twice those of a usual batch, since each is whole until its tokens are chosen
 
 
 class Batch(NamedTuple):
@@ -47,7 +47,7 @@ def batches_of(lengths: list[int], whole: int, size: int) -> Iterator[Batch]:
     start, tokens = 0, size * whole
     for end in range(1, len(lengths) + 1):
         longest, count = lengths[start], end - start
-        full = (count + 1) * longest > tokens or count == MOST_INPUTS * size
+        full = (count + 1) * longest > tokens or count == max(MOST_INPUTS, 2 * size)
         if end == len(lengths) or full or (lengths[end] < SHORTER * longest and count * longest >= LEAST_FILL * tokens):
             yield Batch(slice(start, end), longest if longest < whole else None)
             start = end

@@ -237,7 +237,7 @@ class Settings(Section):
     label_targets: NonNegativeInt
     """How many words of each predicted label a page gives to the analyses by label. 0 uses the scored targets."""
     precision: Precision
-    """The number format of matrix products, training aside. `auto` is float32 on a CPU and guarded float16 on a GPU."""
+    """The number format of matrix products, training aside. `auto` is float16 on a GPU, and bfloat16 on some CPUs."""
     batch_tokens: PositiveInt | None
     """The tokens in a batch while explaining, which changes no result. `null` chooses by device."""
     threads: PositiveInt
