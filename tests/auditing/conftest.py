@@ -1,9 +1,9 @@
 from importlib import import_module
 
 import pytest
+import ruled
 
 import docxeval
-import rules
 from docxeval.common.files import WORKFLOW
 
 
@@ -31,4 +31,4 @@ def tagged(shortcuts, tagger):
 
 @pytest.fixture(scope="session")
 def compared():
-    return docxeval.audit(rules.careless, rules.pages(48), against=rules.tolerant)
+    return docxeval.audit(ruled.careless, ruled.pages(48), against=ruled.tolerant)

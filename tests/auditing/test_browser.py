@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pypdfium2
 import pytest
+import ruled
 from browsing import visit
 from playwright.sync_api import expect
 
 import docxeval
-import rules
 
 
 def test_the_first_screen_has_the_findings_and_the_tables_have_the_numbers(tagged, tmp_path, tab):
@@ -71,8 +71,8 @@ def test_a_pages_words_stay_text_or_stay_away(tmp_path, tab, documents):
     def swapped(pages, old, new):
         return [replace(page, words=[new if each == old else each for each in page.words]) for page in pages]
 
-    pages = [replace(page, id=f"<b>{page.id}&") for page in swapped(rules.pages(), "pending", word)]
-    result = docxeval.audit(lambda own: rules.careless(swapped(own, word, "pending")), pages, documents=documents)
+    pages = [replace(page, id=f"<b>{page.id}&") for page in swapped(ruled.pages(), "pending", word)]
+    result = docxeval.audit(lambda own: ruled.careless(swapped(own, word, "pending")), pages, documents=documents)
     tab.goto(result.save(tmp_path).as_uri())
     assert (word in tab.locator("#cues").inner_text()) == documents == bool(tab.locator("#viewer").count())
     if documents:

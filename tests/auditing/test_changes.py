@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import needs
 import numpy as np
 import pytest
+import ruled
 import tiny
 
 import docxeval
-import rules
 from docxeval.auditing import trials
 from docxeval.auditing.changes import PAGE_CHANGES, WORD_CHANGES, reread, slipped
 from docxeval.auditing.draft import Draft
@@ -72,7 +72,7 @@ def test_a_field_is_followed_through_an_edit_of_its_own_words_and_of_those_befor
 
 
 def test_only_the_changes_that_a_rule_can_notice_break_it_and_its_word_is_to_blame():
-    table = docxeval.audit(rules.exact, rules.pages(120), sample=120).fragility
+    table = docxeval.audit(ruled.exact, ruled.pages(120), sample=120).fragility
     broken = table[table["count"] > 0]
     harmless = ("page", "header", "read by", "nothing")
     assert not broken["change"].str.contains("|".join(harmless)).any() and NONE not in set(broken["label"])
@@ -86,7 +86,7 @@ def test_only_the_changes_that_a_rule_can_notice_break_it_and_its_word_is_to_bla
 
 def test_a_model_that_changes_its_mind_is_called_out_first():
     rng = np.random.default_rng(0)
-    pages = [replace(page, label=None) for page in rules.pages(12)]
+    pages = [replace(page, label=None) for page in ruled.pages(12)]
     result = docxeval.audit(lambda documents: [{"a": rng.random(), "b": rng.random()} for _ in documents], pages)
     assert "a second time" in result.findings[0]
 
@@ -109,7 +109,7 @@ def test_without_ocr_the_audit_says_what_it_left_out(monkeypatch):
         raise InputError("Tesseract is not on PATH.")
 
     monkeypatch.setattr(trials, "recognise", absent)
-    result = docxeval.audit(rules.exact, rules.pages(1, images=True))
+    result = docxeval.audit(ruled.exact, ruled.pages(1, images=True))
     assert "degraded scan" not in set(result.fragility["change"]) and "not on PATH" in result.content["notes"][-1]
 
 
@@ -123,10 +123,10 @@ def test_an_interrupted_audit_reads_no_scan_again(tmp_path, monkeypatch):
         return ["approved"], [(10, 10, 90, 30)], [0]
 
     monkeypatch.setattr(ocr, "_recognise", recognise)
-    for page in rules.pages(3, images=True):
+    for page in ruled.pages(3, images=True):
         page.image.save(tmp_path / f"{page.id}.png")
     with pytest.raises(KeyboardInterrupt):
-        docxeval.audit(rules.exact, tmp_path, out=tmp_path / "audit")
+        docxeval.audit(ruled.exact, tmp_path, out=tmp_path / "audit")
     stop[0] = None
-    assert docxeval.audit(rules.exact, tmp_path, out=tmp_path / "audit").content["pages"]["all"] == 3
+    assert docxeval.audit(ruled.exact, tmp_path, out=tmp_path / "audit").content["pages"]["all"] == 3
     assert len(read) == len(set(read)) == 6, "each page, and its degraded scan"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+import ruled
 import tiny
 import tiny_generative
 from make_pdf import write_pdf
@@ -13,13 +14,12 @@ from own_dataset import write_dataset
 from typer.testing import CliRunner
 
 import docxeval
-import rules
 from docxeval.auditing import trials
 from docxeval.backends.function import FunctionBackend
 from docxeval.cli import app
 from docxeval.common.errors import InputError
 
-CARELESS, TOLERANT = (f"{rules.__file__}:{name}" for name in ("careless", "tolerant"))
+CARELESS, TOLERANT = (f"{ruled.__file__}:{name}" for name in ("careless", "tolerant"))
 
 
 def audit(*arguments):
@@ -33,7 +33,7 @@ def no_ocr(monkeypatch):
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    pages = [replace(page, image=page.thumbnail(60)) for page in rules.pages(24, images=True)]
+    pages = [replace(page, image=page.thumbnail(60)) for page in ruled.pages(24, images=True)]
     return write_dataset(tmp_path_factory.mktemp("data"), pages)
 
 
@@ -66,13 +66,13 @@ def test_a_bad_limit_is_refused_before_any_work(tmp_path, limit, message):
 
 
 def test_an_audit_and_an_explanation_never_replace_each_other(tmp_path):
-    page = rules.pages(1)
-    docxeval.explain(rules.exact, page).save(tmp_path / "why")
-    docxeval.audit(rules.exact, page, out=tmp_path / "audit").save(tmp_path / "audit")
+    page = ruled.pages(1)
+    docxeval.explain(ruled.exact, page).save(tmp_path / "why")
+    docxeval.audit(ruled.exact, page, out=tmp_path / "audit").save(tmp_path / "audit")
     with pytest.raises(InputError, match="left as it is"):
-        docxeval.audit(rules.exact, page, out=tmp_path / "why")
+        docxeval.audit(ruled.exact, page, out=tmp_path / "why")
     with pytest.raises(InputError, match="left as it is"):
-        docxeval.explain(rules.exact, page).save(tmp_path / "audit")
+        docxeval.explain(ruled.exact, page).save(tmp_path / "audit")
 
 
 @pytest.mark.parametrize("share", [0.02, 0.9])
@@ -86,21 +86,21 @@ def test_an_interrupted_audit_goes_on_and_ends_the_same(tmp_path, monkeypatch, s
         return real(self, documents)
 
     monkeypatch.setattr(FunctionBackend, "probabilities", counted)
-    whole = docxeval.audit(CARELESS, rules.pages(24))
+    whole = docxeval.audit(CARELESS, ruled.pages(24))
     total, stop[0] = len(calls), len(calls) + int(share * len(calls))
     with pytest.raises(KeyboardInterrupt):
-        docxeval.audit(CARELESS, rules.pages(24), out=tmp_path)
-    assert docxeval.audit(CARELESS, rules.pages(24), out=tmp_path).content == whole.content
+        docxeval.audit(CARELESS, ruled.pages(24), out=tmp_path)
+    assert docxeval.audit(CARELESS, ruled.pages(24), out=tmp_path).content == whole.content
     assert len(calls) - stop[0] <= (1.05 - share) * total
 
 
 def test_without_documents_no_word_or_image_of_a_page_is_left(data, tmp_path):
     def coded(documents):
         return [
-            {f"class {rules.CLASSES.index(label)}": p for label, p in own.items()} for own in rules.careless(documents)
+            {f"class {ruled.CLASSES.index(label)}": p for label, p in own.items()} for own in ruled.careless(documents)
         ]
 
-    pages = [replace(page, label=f"class {rules.CLASSES.index(page.label)}") for page in rules.pages(24, images=True)]
+    pages = [replace(page, label=f"class {ruled.CLASSES.index(page.label)}") for page in ruled.pages(24, images=True)]
     pages = [replace(page, image=page.thumbnail(60)) for page in pages]
     for documents in True, False:
         result = docxeval.audit(coded, pages, against=coded, documents=documents, out=tmp_path)
@@ -124,18 +124,18 @@ def test_a_remedy_shows_as_an_improvement_and_its_undoing_as_a_regression(compar
     assert "fixes 12 mistakes and makes 0 new ones" in compared.findings[0] and "less fragile" in compared.findings[1]
     assert not compared.failures(["broken=0", "mistakes=0"])
 
-    undone = docxeval.audit(rules.tolerant, rules.pages(48), against=rules.careless)
+    undone = docxeval.audit(ruled.tolerant, ruled.pages(48), against=ruled.careless)
     assert "clearly worse" in undone.findings[0] and "100.0% for pending" in undone.failures("broken=0")[0]
 
 
 def test_a_model_does_not_differ_from_itself():
-    same = docxeval.audit(rules.careless, rules.pages(24), against=rules.careless)
+    same = docxeval.audit(ruled.careless, ruled.pages(24), against=ruled.careless)
     assert same.switched.empty and (same.differences[["fewer", "more"]] == 0).all(axis=None)
 
 
 @pytest.mark.parametrize("label", [None, "of another scheme"])
 def test_versions_are_compared_without_labels_too(label):
-    bare = docxeval.audit(rules.careless, [replace(page, label=label) for page in rules.pages(8)], against=rules.exact)
+    bare = docxeval.audit(ruled.careless, [replace(page, label=label) for page in ruled.pages(8)], against=ruled.exact)
     assert bare.switched[["change", "before", "after"]].to_numpy().tolist() == [["changed", "approved", "pending"]] * 2
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import ruled
 import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 import docxeval
-import rules
 from docxeval.auditing import trials
 from docxeval.common.seeds import generator
 from docxeval.documents.planted import KINDS, NONE
@@ -24,7 +24,7 @@ def first_cues(result):
 
 
 def test_a_word_that_decides_is_the_only_cue_and_is_confirmed_on_other_pages():
-    result = docxeval.audit(rules.exact, rules.pages())
+    result = docxeval.audit(ruled.exact, ruled.pages())
     cues = result.cues
     assert sorted(cues["cue"]) == sorted(cues["label"]) == ["approved", "pending", "rejected"]
     assert (cues["share"] == 1).all() and (cues["control"] == 0).all() and (cues["drawn_share"] > 0.4).all()
@@ -34,9 +34,9 @@ def test_a_word_that_decides_is_the_only_cue_and_is_confirmed_on_other_pages():
 
 def test_a_share_counts_the_predictions_that_do_not_depend_on_the_cue():
     def either(documents):
-        return [rules.chances("a" if {"approved", "rejected"} & {*page.words} else "b", "ab") for page in documents]
+        return [ruled.chances("a" if {"approved", "rejected"} & {*page.words} else "b", "ab") for page in documents]
 
-    cues = docxeval.audit(either, rules.pages(60)).cues.set_index("cue")
+    cues = docxeval.audit(either, ruled.pages(60)).cues.set_index("cue")
     assert sorted(cues.index) == ["approved", "rejected"] and cues["share"].sum() == pytest.approx(1)
     assert cues["share"].is_monotonic_decreasing
 
@@ -44,9 +44,9 @@ def test_a_share_counts_the_predictions_that_do_not_depend_on_the_cue():
 def test_a_word_at_a_place_is_told_from_its_text():
     def by_margin(documents):
         said = ("foot" if any(box[1] > 940 for box in page.boxes) else NONE for page in documents)
-        return [rules.chances(label, ["foot", NONE]) for label in said]
+        return [ruled.chances(label, ["foot", NONE]) for label in said]
 
-    (cue,) = docxeval.audit(by_margin, rules.pages(kind="planted_box")).cues.itertuples()
+    (cue,) = docxeval.audit(by_margin, ruled.pages(kind="planted_box")).cues.itertuples()
     assert (cue.label, cue.kind, cue.cue) == ("foot", "place", "a word at the bottom middle of the page")
     assert cue.share == cue.drawn_share == 1
 
@@ -59,7 +59,7 @@ def test_a_stamp_is_found_wherever_it_lies():
         areas = ([(page[..., i] - np.delete(page, i, -1).max(-1) > 60).sum() for i in range(3)] + [4] for page in small)
         return [dict(zip(labels, np.square(area) / np.square(area).sum(), strict=True)) for area in areas]
 
-    pages = [replace(page, words=[], boxes=[]) for page in rules.pages(24, "planted_stamp", images=True)]
+    pages = [replace(page, words=[], boxes=[]) for page in ruled.pages(24, "planted_stamp", images=True)]
     cues = first_cues(docxeval.audit(by_colour, pages))
     assert [cue.split()[1] for cue in cues["cue"]] == list(cues.index) == ["blue", "green", "red"]
     assert (cues["share"] == 1).all()
@@ -74,7 +74,7 @@ def test_a_model_that_any_edit_upsets_has_no_cue():
             drawn = (generator(seed, page.words, page.boxes).random() for page in documents)
             return [{"a": chance, "b": 1 - chance} for chance in drawn]
 
-        result = docxeval.audit(noise, rules.pages(45), seed=seed)
+        result = docxeval.audit(noise, ruled.pages(45), seed=seed)
         found, tried = found + (not result.cues.empty), tried + result.content["candidates"]
     assert tried >= 12 and found <= 1
 
@@ -83,7 +83,7 @@ def test_a_model_that_ignores_the_page_has_nothing_to_report_unless_the_pages_ar
     def constant(documents):
         return [{"a": 0.9, "b": 0.1} for _ in documents]
 
-    pages = [replace(page, label=None) for page in rules.pages(12)]
+    pages = [replace(page, label=None) for page in ruled.pages(12)]
     many, few = docxeval.audit(constant, pages), docxeval.audit(constant, pages[:3])
     assert many.cues.empty and (many.fragility["share"] == 0).all()
     assert many.findings[0].startswith("There is nothing to report") and "too few pages" in few.findings[0]
@@ -91,8 +91,8 @@ def test_a_model_that_ignores_the_page_has_nothing_to_report_unless_the_pages_ar
 
 
 def test_copies_of_a_page_cannot_confirm_each_other():
-    pages = [replace(page, id=f"{page.id}-{copy}") for page in rules.pages(4) for copy in range(10)]
-    result = docxeval.audit(rules.exact, pages)
+    pages = [replace(page, id=f"{page.id}-{copy}") for page in ruled.pages(4) for copy in range(10)]
+    result = docxeval.audit(ruled.exact, pages)
     assert result.cues.empty and result.outcomes["right"].sum() == 40 and result.fragility["of"].max() == 1
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import ruled
 import tiny
 
 import docxeval
-import rules
 from docxeval.auditing.judging import judge
 from docxeval.auditing.predictions import Prediction
 from docxeval.documents.document import Document
@@ -49,8 +49,8 @@ def test_every_truth_and_every_prediction_is_counted_once():
 
 
 def test_mistakes_are_counted_on_all_pages_and_grouped_by_their_cause():
-    pages = rules.pages(80)
-    result = docxeval.audit(rules.careless, pages, sample=8)
+    pages = ruled.pages(80)
+    result = docxeval.audit(ruled.careless, pages, sample=8)
     mistakes = result.mistakes
     assert list(mistakes["file"]) == [each.id for each in pages if each.label == "pending"]
     assert {*zip(mistakes["truth"], mistakes["predicted"], mistakes["kind"], strict=True)} == {
@@ -59,16 +59,16 @@ def test_mistakes_are_counted_on_all_pages_and_grouped_by_their_cause():
     explained = mistakes.dropna(subset="why")
     assert 8 <= len(explained) < 20 and set(explained["cause"]) == {"drawn by “pending”"}
     assert explained["why"].str.contains("“pending”").all() and explained["why_not"].notna().all()
-    assert result.outcomes.set_index("label")["share"].to_dict() == dict.fromkeys(rules.CLASSES, 0) | {"pending": 1}
+    assert result.outcomes.set_index("label")["share"].to_dict() == dict.fromkeys(ruled.CLASSES, 0) | {"pending": 1}
     assert "20 of 20 pages" in result.findings[0] and any("a sample of" in note for note in result.content["notes"])
 
 
 def test_the_sample_depends_on_the_seed_and_not_on_names_or_order():
     def explained(pages, seed):
-        mistakes = docxeval.audit(rules.careless, pages, sample=3, seed=seed).mistakes.dropna(subset="why")
+        mistakes = docxeval.audit(ruled.careless, pages, sample=3, seed=seed).mistakes.dropna(subset="why")
         return {name.removeprefix("renamed ") for name in mistakes["file"]}
 
-    pages = rules.pages(60)
+    pages = ruled.pages(60)
     renamed = [replace(each, id=f"renamed {each.id}") for each in reversed(pages)]
     assert explained(pages, 1) == explained(renamed, 1) != explained(pages, 2)
 
@@ -76,9 +76,9 @@ def test_the_sample_depends_on_the_seed_and_not_on_names_or_order():
 def test_labels_of_another_scheme_are_not_taken_for_mistakes_and_a_model_never_sees_labels():
     def peeking(documents):
         assert not any(each.label or each.tags for each in documents)
-        return rules.exact(documents)
+        return ruled.exact(documents)
 
-    result = docxeval.audit(peeking, [replace(each, label="letter") for each in rules.pages(4)])
+    result = docxeval.audit(peeking, [replace(each, label="letter") for each in ruled.pages(4)])
     assert result.mistakes.empty and result.outcomes.empty and "share no name" in result.content["notes"][0]
     assert "could not be measured" in result.failures("mistakes=50%")[0]
 
