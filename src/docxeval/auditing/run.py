@@ -226,6 +226,7 @@ def audit(
     server: str | None = None,
     send: str | None = None,
     max_tokens: int | None = None,
+    precision: str = "auto",
     progress: bool = False,
 ) -> Audit:
     """Find where a model is wrong, what it relies on and what will break it, and what a new version changes.
@@ -241,7 +242,7 @@ def audit(
         check_free(Path(out), FILES)
     sources = Sources(path, words, None, lang, pages, format, split)
     models, asking = [model] if against is None else [model, against], Asking(server, send, max_tokens)
-    subjects = _subjects(models, question, seed, tokenizer, box_level, device, asking)
+    subjects = _subjects(models, question, seed, tokenizer, box_level, device, asking, precision)
     sources.reads_words = any(each.explainer.network.reads_words for each in subjects)
     sample = sample or (GENERATIVE_SAMPLE if subjects[0].generator else SAMPLE)
     with ExitStack() as stack:

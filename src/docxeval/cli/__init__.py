@@ -6,14 +6,29 @@ from typing import Annotated, Any
 
 import typer
 
+from docxeval.cli.audit import audit
+from docxeval.cli.options import (
+    BoxLevel,
+    Device,
+    Files,
+    Format,
+    Lang,
+    LogOdds,
+    MaxTokens,
+    Model,
+    Pages,
+    Precision,
+    Question,
+    Seed,
+    Send,
+    Server,
+    Split,
+    Words,
+    repeatable,
+)
 from docxeval.common.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-Words = Annotated[Path | None, typer.Option(metavar="PATH", help="Your own OCR: a file, or a folder with one each.")]
-Format = Annotated[str | None, typer.Option(metavar="NAME", help="Read each path as a dataset, such as funsd.")]
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split, or all. Default: all but train.")]
-Lang = Annotated[str, typer.Option(help="Tesseract's languages, such as deu or eng+fra.")]
 
 
 @app.callback()
@@ -139,28 +154,6 @@ def report(
     typer.echo(combine(folders, out, changes, documents, downloads))
 
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder or Hub name, or file.py:function.")]
-Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="PDFs, images, folders or datasets.", readable=False)
-]
-Question = Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask a question-answering model.")]
-Pages = Annotated[list[int] | None, typer.Option("--page", metavar="N", help="Only this page, from 1. Repeatable.")]
-LogOdds = Annotated[bool, typer.Option("--log-odds", help="Use log-odds, for a model whose probabilities saturate.")]
-Seed = Annotated[int | None, typer.Option(metavar="N", min=0, help="Make other random draws.")]
-BoxLevel = Annotated[str | None, typer.Option(metavar="word|segment", help="The boxes that the model was trained on.")]
-Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda:1. By default a GPU, if any.")]
-Precision = Annotated[str, typer.Option(metavar="NAME", help="float32 turns off the faster number formats.")]
-Server = Annotated[str | None, typer.Option(metavar="URL", help="Ask MODEL at this OpenAI-compatible server.")]
-Send = Annotated[
-    str | None, typer.Option(metavar="image|words", help="What the server is given. By default the image.")
-]
-MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="The cap on a generated answer. By default 256.")]
-
-
-def _repeatable(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=f"{help} Repeatable.")
-
-
 def _options(items: list[str]) -> dict[str, Any]:
     """NAME=VALUE pairs, with each value read as in a config file."""
     import yaml
@@ -182,14 +175,14 @@ def explain(
     lang: Lang = "eng",
     question: Question = None,
     page: Pages = None,
-    field: Annotated[list[str] | None, _repeatable("NAME", "Only the fields of this name.")] = None,
-    word: Annotated[list[str] | None, _repeatable("TEXT", "The tag of each word with this text.")] = None,
-    word_index: Annotated[list[int] | None, _repeatable("N", "The tag of the word at this index, from 0.")] = None,
+    field: Annotated[list[str] | None, repeatable("NAME", "Only the fields of this name.")] = None,
+    word: Annotated[list[str] | None, repeatable("TEXT", "The tag of each word with this text.")] = None,
+    word_index: Annotated[list[int] | None, repeatable("N", "The tag of the word at this index, from 0.")] = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="Another class, field name, tag or answer.")] = None,
     log_odds: LogOdds = False,
-    method: Annotated[list[str] | None, _repeatable("NAME", "Or file.py:function, or captum.attr.X.")] = None,
-    option: Annotated[list[str] | None, _repeatable("NAME=VALUE", "An option of the method.")] = None,
-    also: Annotated[list[str] | None, _repeatable("NAME", "Add interactions or counterfactuals.")] = None,
+    method: Annotated[list[str] | None, repeatable("NAME", "Or file.py:function, or captum.attr.X.")] = None,
+    option: Annotated[list[str] | None, repeatable("NAME=VALUE", "An option of the method.")] = None,
+    also: Annotated[list[str] | None, repeatable("NAME", "Add interactions or counterfactuals.")] = None,
     seed: Seed = None,
     box_level: BoxLevel = None,
     device: Device = None,
@@ -255,9 +248,9 @@ def evaluate(
     lang: Lang = "eng",
     question: Question = None,
     page: Pages = None,
-    method: Annotated[list[str] | None, _repeatable("NAME", "A method to rank, or file.py:function.")] = None,
-    metric: Annotated[list[str] | None, _repeatable("NAME", "A metric to rank by, or file.py:function.")] = None,
-    attributions: Annotated[list[Path] | None, _repeatable("FILE", "Score an explanations.json too.")] = None,
+    method: Annotated[list[str] | None, repeatable("NAME", "A method to rank, or file.py:function.")] = None,
+    metric: Annotated[list[str] | None, repeatable("NAME", "A metric to rank by, or file.py:function.")] = None,
+    attributions: Annotated[list[Path] | None, repeatable("FILE", "Score an explanations.json too.")] = None,
     log_odds: LogOdds = False,
     preset: Annotated[str, typer.Option(metavar="NAME", help="Whose numbers of samples and targets to use.")] = "small",
     seed: Seed = None,
@@ -302,74 +295,7 @@ def evaluate(
     raise typer.Exit(int(bool(result.errors)))
 
 
-OVER_LIMIT = 3  # the exit status; 1 is for a file that cannot be read, and 2 for a mistyped command
-
-
-@app.command()
-def audit(
-    model: Model,
-    files: Files,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write index.html and audit.json.")],
-    format: Format = None,
-    split: Split = None,
-    against: Annotated[str | None, typer.Option(metavar="MODEL", help="The new version, to compare with.")] = None,
-    fail_on: Annotated[list[str] | None, _repeatable("LIMIT", "Exit with 3 past it, as in mistakes=10%.")] = None,
-    sample: Annotated[int | None, typer.Option(metavar="N", min=1, help="The pages to study. By default 60.")] = None,
-    documents: Annotated[bool, typer.Option(help="Show page images and text.")] = True,
-    words: Words = None,
-    lang: Lang = "eng",
-    question: Question = None,
-    page: Pages = None,
-    seed: Seed = None,
-    box_level: BoxLevel = None,
-    device: Device = None,
-    server: Server = None,
-    send: Send = None,
-    max_tokens: MaxTokens = None,
-) -> None:
-    """Find where a model is wrong, what it relies on, and what will break it.
-
-    Labels are optional. If it is interrupted, the same command goes on from the last finished page.
-    A limit is on mistakes, cues, fragility or broken, for each label or for one, as in mistakes:TOTAL=5%.
-
-    \b
-    Examples:
-      docxeval audit my-model invoices --out audit
-      docxeval audit my-model receipts --format sroie --out audit
-      docxeval audit my-model receipts --format sroie --against my-model-v2 --fail-on broken=2% --out audit
-    """
-    from docxeval.auditing.thresholds import parse_all
-
-    parse_all(fail_on or [], against is not None)
-
-    from docxeval.api.explanation import HTML
-    from docxeval.auditing import run
-
-    result = run.audit(
-        model,
-        files,
-        format,
-        against,
-        split=split,
-        words=words,
-        question=question,
-        pages=page,
-        sample=sample,
-        seed=seed,
-        documents=documents,
-        out=out,
-        lang=lang,
-        box_level=box_level,
-        device=device,
-        server=server,
-        send=send,
-        max_tokens=max_tokens,
-        progress=True,
-    )
-    typer.echo(f"{result}\n{out / HTML}")
-    for failure in (failures := result.failures(fail_on or [])):
-        typer.echo(f"docxeval: --fail-on {failure}", err=True)
-    raise typer.Exit(OVER_LIMIT if failures else int(bool(result.errors)))
+app.command()(audit)
 
 
 def main() -> None:
