@@ -13,6 +13,7 @@ nav:
       - docs/tutorials/benchmark.md
   - Your model:
       - docs/explain.md
+      - docs/audit.md
       - docs/own-model.md
       - docs/documents.md
       - docs/causes.md

@@ -87,6 +87,8 @@ def test_a_model_that_ignores_the_page_has_nothing_to_report_unless_the_pages_ar
     many, few = docxeval.audit(constant, pages), docxeval.audit(constant, pages[:3])
     assert many.cues.empty and (many.fragility["share"] == 0).all()
     assert many.findings[0].startswith("There is nothing to report") and "too few pages" in few.findings[0]
+    hints = docxeval.audit(ruled.careless, ruled.pages(4)).findings
+    assert "too few pages" in hints[0] and "wrong on 1 of 1 page" in hints[1]
     assert not many.failures("cues=10%") and "could not be measured" in few.failures("cues=10%")[0]
 
 

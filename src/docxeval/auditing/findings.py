@@ -1,5 +1,6 @@
 """The few sentences that lead an audit, the most serious first."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from docxeval.targets.answers import ANSWER
 
 MOST, PER_TOPIC = 5, 2
 WORTH_SAYING = 0.02  # a change must affect at least this share, at the low end of its interval
-VERSIONS = "versions"
+FEW_PAGES = 8
+VERSIONS, NONE = "versions", "none"
 # Mistakes are made today, and changes may come. Most fields do keep to a place, and few faults hit just the cue.
 WEIGHTS = {MISTAKES: 1.5, FRAGILITY: 0.9, CUES: 0.9, "aimed": 0.7, "place": 0.5}
 Tables = Mapping[str, list[Row]]
@@ -49,7 +51,7 @@ def _mistakes(tables: Tables, task: str) -> Iterator[Finding]:
         cause, count = next(iter(known.most_common(1)), ("", 0))
         remedy = "Look at the examples, and add training pages like them."
         if count > 1:
-            text += f" The commonest cause, behind {count:,} of these mistakes, is: {cause}."
+            text += f" Of these mistakes, {count:,} have one cause: {cause}."
             remedy = "Check whether the labels mark every copy of the value." if cause == SAME_TEXT else remedy
         yield Finding(WEIGHTS[MISTAKES] * row["low"], MISTAKES, text, remedy)
 
@@ -127,12 +129,15 @@ def findings(content: Mapping[str, Any]) -> list[dict[str, str]]:
     if content["against"]:
         found = [each._replace(text=f"In the old version: {each.text}") for each in found]
         found += _versions(content["against"]["switched"], content["against"]["differences"])
+    if found and (pages := content["pages"]["all"]) < FEW_PAGES:
+        text = f"There are too few pages to tell much, so take these findings on {names.count(pages, 'page')} as hints."
+        found.append(Finding(math.inf, NONE, text, ""))
     found.sort(key=lambda each: -each.severity)
     places = [sum(other.topic == each.topic for other in found[:i]) for i, each in enumerate(found)]
     order = sorted(range(len(found)), key=lambda i: 0 if found[i].topic == VERSIONS else min(places[i], PER_TOPIC))
     chosen = [found[i] for i in sorted(order[:MOST])]
     if not chosen:
-        chosen = [Finding(0, "none", _nothing(content), "")]
+        chosen = [Finding(0, NONE, _nothing(content), "")]
     return [{"topic": each.topic, "text": each.text, "remedy": each.remedy} for each in chosen]
 
 

@@ -20,7 +20,6 @@ class Store:
 
     def __init__(self, out: Path) -> None:
         self.out, self.folder = out, out / FOLDER
-        self.resumed = self.folder.is_dir()
 
     def once(self, compute: Callable[[], Any], *determinants: object) -> Any:
         """The result as JSON gives it back, whether it is new or not."""
