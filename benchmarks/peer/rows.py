@@ -58,5 +58,4 @@ def announced(rows: Iterable[Row], model: str, machine: Row) -> list[Row]:
         times = "{case}: {ours_s:.3g} s against {peer_s:.3g} s, {ratio:.3g}x".format(**each)
         print(model, times + verdict, flush=True)
         found.append({"case": each["case"], "model": model} | machine | each | {"other_load": load()})
-        load = OtherLoad()
     return found
