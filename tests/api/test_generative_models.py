@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import tiny_generative as tiny
+from PIL import Image
 from typer.testing import CliRunner
 
 import docxeval
@@ -42,6 +43,13 @@ def test_a_region_that_covers_a_word_has_that_word(folder):
     np.testing.assert_array_equal(frame[["left", "top", "right", "bottom"]], page.boxes)
     assert any("saliency is skipped" in note for note in result.pages[0].notes)
     assert result.plot().axes and "log-probability" in result.to_html()
+
+
+def test_an_answer_about_a_blank_page_is_not_supported(folder):
+    result = docxeval.explain(
+        folder, Image.new("RGB", (90, 60), "white"), words=[], boxes=[], question="Who?", max_tokens=2
+    )
+    assert result.targets[["source", "passed"]].to_numpy().tolist() == [["unsupported", False]]
 
 
 def test_methods_are_ranked_on_a_language_model():

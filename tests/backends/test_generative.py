@@ -83,6 +83,16 @@ def test_a_gpu_gives_what_the_cpu_does(family, gpu):
     torch.testing.assert_close(on_gpu.value(keep), on_cpu.value(keep), atol=2e-2, rtol=0)
 
 
+@pytest.mark.parametrize("family", ["qwen2_vl", "gpt2"])
+def test_a_decoder_with_inputs_of_its_own_is_scored_step_by_step(family, monkeypatch):
+    at_once, by_steps = (game_of(*tiny.model(family)) for _ in range(2))
+    keep = np.arange(at_once.n_groups) > np.array([[0], [5]])
+    expected = at_once.value(keep)
+    monkeypatch.setattr("docxeval.backends.generative.PER_TOKEN", {})
+    monkeypatch.setattr(by_steps.generator, "_at_once", None)
+    torch.testing.assert_close(by_steps.value(keep), expected, atol=2e-4, rtol=0)
+
+
 def test_a_tile_is_encoded_once_and_no_pass_runs_twice():
     game = game_of(*tiny.model("idefics3"))
     tiles, passes = game.generator.tiles, []

@@ -27,6 +27,7 @@ from docxeval.targets.values import values_in
         ("<s_menu><s_nm> Tea</s_nm><sep/><s_nm>Pie</s_nm></s_menu>", {"menu.nm[0]": "Tea", "menu.nm[1]": "Pie"}),
         (" 9.00</s_answer>", {"answer": "9.00"}),
         ("<text><loc_1>Total</text>", {"text": "Total"}),
+        ("<think>Total: 8\nTax: 1</think>\n\nThe total is 9.", {"answer": "9"}),
         (" \n", {}),
     ],
 )

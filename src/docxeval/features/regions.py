@@ -27,6 +27,8 @@ class PageRegions(PageParts):
         self.cores = np.array(self._pixel_boxes(page, marks), int).reshape(-1, 4)
         self.marks = _with_rims(page, self.cores)
         cells = self._inked_regions(page, self.marks.tolist())
+        if not len(marks) + len(cells):  # an answer about a blank page must get its verdict too
+            cells = Groups.of_grid(1, 1, 1)
         self.cells = np.array(self._pixel_boxes(page, cells), int).reshape(-1, 4)
         marks = replace(marks, word=np.where(units < len(words), units, NO_WORD))
         return Groups.joined([marks, replace(cells, unit=len(marks) + np.arange(len(cells)))])

@@ -11,6 +11,7 @@ from docxeval.targets.answers import ANSWER
 
 _JSON_START = re.compile(r'\{\s*"|^\s*(?:```\w*\s*)?\[\s*(?:"|\{|[\d.,\s-]+\])')
 _JSON_TOKEN = re.compile(r'"(?P<text>(?:[^"\\]|\\.)*)"?|(?P<mark>[{}\[\]:,])|(?P<bare>[^\s"{}\[\]:,][^\n"{}\[\],]*)')
+_THOUGHTS = re.compile(r"^.*?</think>|^\s*<think>.*", re.S)  # what a reasoning model writes first
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.-]*)(/?)>")
 _LINE = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])?[ \t]*\**([^\W\d][^:\n*]{0,40})\**:\**[ \t]+(\S.*)$", re.M)
 _LEAD = re.compile(r"^(.*?)(?:\b(?:is|are|was|were)\b:?|(?<=^ It)'s|(?<=^It)'s|:\**)\s+(?=\S)", re.S)
@@ -42,6 +43,7 @@ class Value:
 
 def values_in(answer: str, question: str) -> list[Value]:
     """Each value of JSON, of tags or of several `name: value` lines; or else the one value of a sentence."""
+    answer = _THOUGHTS.sub(lambda thoughts: " " * len(thoughts[0]), answer)  # so that every value keeps its place
     lines = [_trimmed(line[1].strip(), answer, *line.span(2)) for line in _LINE.finditer(answer)]
     found = list(_of_json(answer)) or _of_tags(answer) or (lines if len(lines) > 1 else [_of_prose(answer, question)])
     found = [value for value in found if value.text]
