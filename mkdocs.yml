@@ -15,6 +15,7 @@ nav:
       - docs/explain.md
       - docs/audit.md
       - docs/own-model.md
+      - docs/generative.md
       - docs/documents.md
       - docs/causes.md
       - docs/findings.md

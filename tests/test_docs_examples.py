@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import tiny
+import tiny_generative
 import yaml
 from PIL import Image
 from typer.testing import CliRunner
@@ -44,6 +45,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, task in MODELS.items():  # a folder of that name is found before the Hub is asked
         tiny.checkpoint("bert", task, id2label=dict(enumerate(LABELS[task]))).save(Path(name))
+    tiny_generative.saved("idefics3", Path("HuggingFaceTB/SmolVLM-256M-Instruct"), positions=100)
     shutil.copy(shutil.copytree(ROOT / "docs/examples", "docs/examples") + "/invoice.pdf", ".")
     Image.new("RGB", (99, 99), "white").save("scan.png")
     Path("scan.hocr").write_text(HOCR)

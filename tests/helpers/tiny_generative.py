@@ -120,7 +120,11 @@ def model(family):
     return network.eval(), processor
 
 
-def saved(family, folder):
-    for part in model(family):
+def saved(family, folder, positions=None):
+    """Few `positions` leave room for only a short answer after the prompt."""
+    network, processor = model(family)
+    if positions:
+        network.config.text_config.max_position_embeddings = positions
+    for part in network, processor:
         part.save_pretrained(folder)
     return folder

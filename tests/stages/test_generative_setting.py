@@ -13,10 +13,7 @@ MODELS = {"writer": {"architecture": "generative", "checkpoint": "writer"}}
 
 
 def test_it_is_not_trained_and_reaches_the_report(empty):
-    model, processor = tiny.model("idefics3")
-    model.config.text_config.max_position_embeddings = 90  # room for a few tokens after the prompt
-    for part in model, processor:
-        part.save_pretrained(empty.folder / "writer")
+    tiny.saved("idefics3", empty.folder / "writer", positions=90)
     empty.configure(
         datasets=["generated_qa"],
         dataset_settings={"generated_qa": {"explain": 2, "max_documents": {"train": 16, "validation": 2, "test": 2}}},
