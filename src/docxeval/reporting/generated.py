@@ -25,7 +25,7 @@ def ends(window: Page, k: int) -> str:
     """What is left of a value on a blank page, and without its place."""
     finding = window.extras["source"]
     found, scale = finding["targets"][k], finding["scale"]
-    intact, blank, hidden = (f"{x:.2f}" for x in (found["intact"], found["blank"], found["intact"] - found["drop"]))
+    intact, blank, hidden = (f"{x:z.2f}" for x in (found["intact"], found["blank"], found["intact"] - found["drop"]))
     place = f", and to {hidden} with that place hidden" if found["boxes"] else ""
     meaning = " It is 1 where the server gives the same value, and under 0.5 for another." * (scale == "agreement")
     figures = f"The {scale} goes from {intact} to {blank} on a blank page{place}."
