@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from docxeval.auditing.run import audit
     from docxeval.documents.document import Document
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Audit", "Document", "Evaluation", "Explanation", "audit", "evaluate", "explain"]
 
 _HOMES = {
