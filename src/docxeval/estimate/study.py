@@ -118,6 +118,7 @@ def estimate(plan: Plan, timings: Timings, cores: int | None = None) -> Estimate
             result.shortest_training += repeats * own.finetune(min(epochs, training.patience + 1)).seconds
 
     result.elapsed = _elapsed(settings, result.costs, result.cores)
+    result.notes += [timings.note] * bool(timings.note)
     if machine.on_gpu and not timings.compiled:
         result.notes.append("Long jobs compile some steps, and run faster than this uncompiled timing.")
     if names := list(filter(plan.generates, settings.models)):

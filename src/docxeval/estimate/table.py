@@ -48,7 +48,7 @@ def render(estimate: Estimate) -> str:
         "between stages and no gain from jobs that share a GPU. Downloads are not timed.",
     ]
     parts = [
-        f"Timed on {estimate.device}.",
+        f"Device: {estimate.device}.",
         _table(estimate, "hours", "total", lambda cost: cost.seconds / HOUR),
         _table(estimate, "peak memory, GB", "most", lambda cost: cost.memory / GB),
         _table(estimate, "disk, GB", "total", lambda cost: cost.disk / GB),

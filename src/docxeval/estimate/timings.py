@@ -50,6 +50,7 @@ class Timings(BaseModel):
     compiled: bool
     conditions: dict[str, Any]
     speeds: dict[str, Speed]
+    note: str = ""  # what a reader of an estimate should know about them
 
     @classmethod
     def measure(cls, settings: Settings, tokens: Mapping[str, tuple[int, ...]], compiled: bool) -> Self:
