@@ -18,7 +18,7 @@ from docxeval.models.checkpoint import Checkpoint
 from docxeval.reporting.site import combine
 from docxeval.settings import config
 from docxeval.stages import analyse, report
-from docxeval.stages.parts import read_pages
+from docxeval.stages.parts import read_label_pages, read_pages
 from docxeval.stages.provenance import Provenance
 
 SAMPLES = Path(__file__).parent
@@ -85,3 +85,11 @@ def test_a_stored_audit_opens_whole(path):
     assert json.loads(audit.to_json()) == content
     assert len(audit.mistakes) == len(content["mistakes"]) > 0 and len(audit.cues) == len(content["cues"]) > 0
     assert len(audit.switched) > 0 and len(audit.fragility) > 0 and audit.findings[0] in html.unescape(audit.to_html())
+
+
+@pytest.mark.parametrize("folder", sorted(SAMPLES.glob("format_*/labels")), ids=lambda folder: folder.parent.name)
+def test_stored_targets_for_each_label_open(folder, tmp_path):
+    stored = shutil.copytree(folder.parent, tmp_path / "stored")
+    windows = list(read_label_pages(stored / "evaluate/0.json"))
+    counted = pd.read_parquet(stored / "setting/labels.parquet")["targets"].sum()
+    assert sum(len(window.targets) for window in windows) == counted > 0
