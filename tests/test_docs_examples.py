@@ -56,7 +56,7 @@ def folder(tmp_path, monkeypatch):
 def run_line(line):
     program, *arguments = shlex.split(line, comments=True)
     match Path(program).name, arguments:
-        case ("snakemake", [*rest]) | ("docxeval", ["run" | "estimate", *rest]):
+        case ("snakemake", rest) | ("docxeval", ["estimate", "--timings", _, *rest] | ["run" | "estimate", *rest]):
             read_arguments(rest)
         case "docxeval", _:
             done = CliRunner().invoke(app, arguments, catch_exceptions=False)
