@@ -22,7 +22,7 @@ from docxeval.documents.document import Document
 from docxeval.documents.generated import FILLER, HEIGHT, WIDTH, pick
 from docxeval.documents.planted import CELLS
 from docxeval.models.build import build
-from docxeval.models.checkpoint import Conventions
+from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.models.training import fine_tune, task_score
 from docxeval.settings import config
 
@@ -137,6 +137,18 @@ def is_planted(case: Case, cue: pd.Series) -> bool:
     return bool(cue["kind"] == kind and name in cue["cue"].split())
 
 
+def reliance(case: Case, folder: Path) -> float:
+    """Without the audit: the share of the shortcut's pages whose prediction changes when they are drawn without it."""
+    model = Checkpoint.load(folder)
+
+    def says_it(own: Case, name: str) -> bool:
+        windows = model.windows(page(own, name, GIVEN_AWAY))
+        return GIVEN_AWAY in str(model.task.predict(windows, model.logits(windows)))
+
+    found = [name for name in map(str, range(100)) if says_it(case, name)]
+    return sum(not says_it(replace(case, shortcut=None), name) for name in found) / max(len(found), 1)
+
+
 def measure(case: Case, folder: Path) -> dict:
     score = train(case, folder)
     cues = docxeval.audit(folder, pages(case, "test", AUDITED_PAGES), seed=case.seed).cues
@@ -144,6 +156,7 @@ def measure(case: Case, folder: Path) -> dict:
     if case.shortcut is None:
         unreal = cues[~cues["cue"].isin([word for words in TOPICS.values() for word in words])]
         return row | {"passed": unreal.empty, "cue": "; ".join(unreal["label"] + ": " + unreal["cue"])}
+    row["reliance"] = reliance(case, folder)
     if (own := cues[cues["label"] == GIVEN_AWAY]).empty:
         return row | {"passed": False}
     return row | {"passed": is_planted(case, own.iloc[0])} | own.iloc[0][["cue", "share", "drawn_share"]].to_dict()
