@@ -91,6 +91,8 @@ def test_copies_are_found_where_ocr_misses_them(unread, key):
         ({"score": lambda seen: -2, "says": "There is no total."}, "none", "declined"),
         ({"answerable": 0.3}, "unsupported", "doubted"),
         ({"answerable": 0.6, "control": 0.6}, "read", "printed"),  # a model that doubts everything tells nothing
+        ({"answerable": 0.02, "control": 0.1}, "read", "printed"),
+        ({"answerable": 0.6, "control": 0.8}, "unsupported", "doubted"),
         ({"answerable": None}, "read", "printed"),
     ],
 )

@@ -21,8 +21,9 @@ STAND_INS = 16  # passes for a further search, where the strongest place is not 
 MOST_PASSES = STAND_INS + MOST_COPIES + 10  # for each value, beside the search's
 
 ANSWERABLE = 'Does this document contain the answer to the question "{}" Answer yes or no.'
-CONTROL = "Does this document contain any text? Answer yes or no."
+CONTROL = ANSWERABLE.format("What is written here?")
 SURE = 0.85  # models lean to yes, so it takes this probability of one
+SURER = 2  # times the odds of a yes, for the control
 
 Finding = dict[str, Any]
 
@@ -122,7 +123,7 @@ class _Trace:
     def _doubted(self) -> bool:
         """Asked for what is not there, a model copies something that is, and as confidently. But it often knows.
 
-        Its doubt counts only if it is sure of a question whose answer is plainly yes.
+        Its doubt counts only if it is clearly surer of a question that every page answers.
         """
         field = " ".join(re.findall(r"[^\W\d_]+", self.spec.label))
         question = self.game.document.question if field == ANSWER else f"What is the {field}?"
@@ -130,7 +131,7 @@ class _Trace:
         if belief is None or belief >= SURE:
             return False
         control = self.figures["control"] = self._yes(CONTROL)
-        return control is not None and control >= SURE
+        return control is not None and control > 0.5 and control * (1 - belief) >= SURER * belief * (1 - control)
 
     def _yes(self, question: str) -> float | None:
         def ask() -> float | None:
