@@ -180,7 +180,9 @@ def explain(
     word_index: Annotated[list[int] | None, repeatable("N", "The tag of the word at this index, from 0.")] = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="Another class, field name, tag or answer.")] = None,
     log_odds: LogOdds = False,
-    method: Annotated[list[str] | None, repeatable("NAME", "Or file.py:function, or captum.attr.X.")] = None,
+    method: Annotated[
+        list[str] | None, repeatable("NAME", "A built-in method, file.py:function, or captum.attr.X.")
+    ] = None,
     option: Annotated[list[str] | None, repeatable("NAME=VALUE", "An option of the method.")] = None,
     also: Annotated[list[str] | None, repeatable("NAME", "Add interactions or counterfactuals.")] = None,
     seed: Seed = None,

@@ -109,7 +109,7 @@ class Plan:
         preset = changes.get("preset") or config.stated_preset()
         self.named = bool(preset)
         if preset:
-            self.reason = "It was asked for by name."
+            self.reason = "That preset was asked for by name."
         elif has_gpu():
             preset, self.reason = "paper", "No preset was named, and this machine has a GPU."
         else:
