@@ -132,3 +132,7 @@ SWITCH_TIMES = """async () => {
   }
   return times;
 }"""
+
+
+def few(model, **options):
+    return scores("d", model, **{"metrics": {"aopc": INFO["aopc"]}, "methods": LEADERS} | options)

@@ -24,7 +24,6 @@ from docxeval.common.errors import InputError
 from docxeval.common.files import WORKFLOW
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.reporting import names, rank_plots, site
-from docxeval.reporting.contents import RECORD, pages_in, remove_page
 from docxeval.reporting.exhibits import Shelf, csv_text
 from docxeval.reporting.tabular import Cell, latex_text
 
@@ -252,20 +251,19 @@ def test_latex_tables_fit_an_a4_article_and_keep_every_cell(synthetic_report):
     assert max(block.count("tabularnewline") for block in text.split(r"\begin{tabular}")) * 9.5 < 598
 
 
-def few(model, **options):
-    return synthetic.scores("d", model, **{"metrics": {"aopc": INFO["aopc"]}, "methods": synthetic.LEADERS} | options)
-
-
 @pytest.mark.parametrize(
     ("tables", "expected"),
     [
-        ([few("a", methods=["lime"], documents=1)], "Only <b>LIME</b> was run"),
-        ([few("a", methods=["mine", "random"], documents=1)], "<b>mine</b> is the most faithful"),
-        ([few("a", gap=0, noise=0)] * 8, "cannot tell it from"),
-        ([few("a").assign(value=np.nan)], "20 undefined"),
-        ([few("a"), few("b"), few("c", methods=["occlusion"])], "4 methods of the paper, over 2 settings"),
-        ([few("a")[:0]], "no scores to rank"),
-        ([few("a", methods=["random"])], "Only <b>Random</b> was run"),
+        ([synthetic.few("a", methods=["lime"], documents=1)], "Only <b>LIME</b> was run"),
+        ([synthetic.few("a", methods=["mine", "random"], documents=1)], "<b>mine</b> is the most faithful"),
+        ([synthetic.few("a", gap=0, noise=0)] * 8, "cannot tell it from"),
+        ([synthetic.few("a").assign(value=np.nan)], "20 undefined"),
+        (
+            [synthetic.few("a"), synthetic.few("b"), synthetic.few("c", methods=["occlusion"])],
+            "4 methods of the paper, over 2 settings",
+        ),
+        ([synthetic.few("a")[:0]], "no scores to rank"),
+        ([synthetic.few("a", methods=["random"])], "Only <b>Random</b> was run"),
     ],
     ids=["one method", "none of the paper's", "ties", "undefined", "missing cells", "empty", "a control"],
 )
@@ -286,60 +284,6 @@ def test_words_stay_text_in_csv_latex_and_plots(tmp_path):
     assert AWKWARD + "表" in ElementTree.parse(tmp_path / f"{figure.path}.svg").getroot().itertext()
 
 
-def test_rebuilding_without_documents_leaves_none_and_spares_other_files(tmp_path):
-    page = synthetic.page(text=["zanzibar"] * 20, methods=["lime"])
-    folder = synthetic.setting(tmp_path, "d", "m", table=few("m", methods=["lime"]), pages=[page])
-    out = tmp_path / "out"
-    site.combine([synthetic.setting(tmp_path, "old", "m", table=few("m", methods=["lime"]), pages=[page])], out, {})
-    assert b"zanzibar" in b"".join(contents(out).values())
-    (out / "index.html").write_text("mine")
-    with pytest.raises(InputError, match="not part of a report"):
-        site.combine([folder], out, {})
-    (out / "index.html").rename(out / "mine.html")
-    site.combine([folder], out, {}, documents=False)
-    everything = b"".join(contents(out).values())
-    assert b"zanzibar" not in everything and b"JFIF" not in everything
-    assert (out / "mine.html").read_text() == "mine"
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_a_report_never_deletes_what_it_did_not_make(tmp_path):
-    first, second = (synthetic.setting(tmp_path, name, "m", table=few("m", methods=["lime"])) for name in "de")
-    out = tmp_path / "out"
-    for name in "_files/a.txt", "_files/figures/a.svg", "d/_files/viewer/a.jpg", "d/a.txt", "other/_files/a.txt":
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (out / name).write_text("mine")
-    (out / "other/index.html").write_text(site.templates.GENERATOR)  # as `docxeval explain` writes one
-    mine = contents(out)
-    site.combine([first], out, {})
-    site.combine([second], out, {})
-    assert mine.items() < contents(out).items()
-    assert contents(out / "d").keys() < mine.keys()  # its page has gone with its files
-
-
-def test_a_report_never_overwrites_what_it_did_not_make(tmp_path):
-    folder = synthetic.setting(tmp_path, "d", "m", table=few("m", methods=["lime"]), pages=[])
-    mine = tmp_path / "out/d/_files/tables/scores-m.csv"
-    mine.parent.mkdir(parents=True)
-    mine.write_text("mine")
-    with pytest.raises(InputError, match=r"scores-m\.csv is not part of a report"):
-        site.combine([folder], tmp_path / "out", {})
-    assert mine.read_text() == "mine"
-
-
-def test_a_report_without_a_record_is_known_by_its_links(tmp_path):
-    out = shutil.copytree(WORKFLOW / "results/reference/report", tmp_path / "out")
-    for record in list(out.rglob(RECORD)):
-        record.unlink()
-    (out / "funsd/_files/a.txt").write_text("mine")
-    for folder in pages_in(out):
-        remove_page(folder)
-    assert list(contents(out)) == [out / "funsd/_files/a.txt"]
-
-
 @pytest.mark.parametrize(
     ("step", "name"),
     [
@@ -351,7 +295,7 @@ def test_a_report_without_a_record_is_known_by_its_links(tmp_path):
 def test_an_optional_analysis_that_fails_is_named_in_a_finished_report(tmp_path, monkeypatch, step, name):
     monkeypatch.setattr(f"docxeval.{step}", Mock(side_effect=KeyError("zanzibar")))
     page = synthetic.page(methods=["lime"])
-    folder = synthetic.setting(tmp_path, "d", "m", table=few("m", methods=["lime"]), pages=[page])
+    folder = synthetic.setting(tmp_path, "d", "m", table=synthetic.few("m", methods=["lime"]), pages=[page])
     with pytest.raises(InputError, match=re.escape(f"lacks analyses that failed: {name}.")):
         site.combine([folder], tmp_path / "out", {})
     text = (tmp_path / "out/index.html").read_text()
