@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from docxeval.auditing.changes import REPEAT, RESCAN, WORD_CHANGES
+from docxeval.auditing.changes import DOING, REPEAT, RESCAN, WORD_CHANGES
 from docxeval.auditing.comparison import ALL_LABELS, CUES, FRAGILITY, HIGHER, LOWER, MISTAKES, UNCLEAR
 from docxeval.auditing.judging import KINDS, RIGHT
 from docxeval.auditing.reasons import SAME_TEXT, UNEXPLAINED
@@ -113,10 +113,11 @@ def _versions(switched: list[Row], differences: list[Row]) -> Iterator[Finding]:
             row = max(clear, key=lambda row: (row["topic"] == FRAGILITY, abs(row["after"] - row["before"])))
             less, of = "less" if verdict == LOWER else "more", "" if row["label"] == ALL_LABELS else f"{row['label']} "
             shares = f"{row['after']:.0%} of its {of}predictions, against {row['before']:.0%} before"
+            when = f"when {DOING[row['what']]}" if row["what"] in DOING else f"under {row['what']}"
             text = {
                 MISTAKES: f"The new version is wrong {less} often: on {shares}.",
                 CUES: f"The new version relies {less} on a cue: {row['what']} changes {shares}.",
-                FRAGILITY: f"The new version is {less} fragile: under {row['what']}, it changes {shares}.",
+                FRAGILITY: f"The new version is {less} fragile: {when}, it changes {shares}.",
             }[row["topic"]]
             if len(clear) > 1:
                 text += f" {names.count(len(clear) - 1, 'other share is', 'other shares are')} clearly {verdict} too."
