@@ -22,10 +22,10 @@ from docxeval.engine.game import Game
 from docxeval.evaluation.recorder import Recorder
 from docxeval.methods import attribute
 from docxeval.metrics.registry import resolve_metrics
-from docxeval.settings import config
+from docxeval.settings import presets
 
 METHODS, METRICS = ("hierarchical_shapley", "lime", "kernel_shap"), ["aopc", "abpc"]
-SMALL = config.load("small")
+SMALL = presets.load("small")
 
 
 def shared_top(first: np.ndarray, second: np.ndarray) -> float:

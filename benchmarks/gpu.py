@@ -19,10 +19,10 @@ from docxeval.methods import attribute
 from docxeval.models.build import train_tokenizer, untrained
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.probes import curves
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.plugins import MethodSpec
 
-PAPER = config.load("paper")
+PAPER = presets.load("paper")
 # Words of one and of two tokens. SER is a typical FUNSD form, the longest of the four; CLS fills its window.
 PAGES = {"ser": (86, 84), "cls": (170, 170)}
 TARGETS = 12

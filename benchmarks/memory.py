@@ -19,10 +19,10 @@ from docxeval.engine.network_game import NetworkGame
 from docxeval.estimate.replica import BASE, page, replica
 from docxeval.methods import attribute
 from docxeval.probes import curves, noise
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.plugins import resolve_method
 
-PAPER = config.load("paper")
+PAPER = presets.load("paper")
 
 
 class Enough(Exception):

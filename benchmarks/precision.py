@@ -21,13 +21,13 @@ from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.numerics import pearson
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.models.checkpoint import Checkpoint
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.catalog import PAPER_METHODS
 from docxeval.settings.plugins import resolve_method
 
 LEAST_CORRELATION = 0.99
 KEY = ["processor", "setting", "head_scale", "precision", "method"]
-SMALL = config.load("small")
+SMALL = presets.load("small")
 METHODS = {name: resolve_method(name, SMALL.method_settings) for name in PAPER_METHODS}
 METRICS = resolve_metrics(SMALL.metrics)
 NOISE = SMALL.probes.infidelity_draws, SMALL.probes.infidelity_deviation

@@ -24,7 +24,7 @@ from docxeval.documents.planted import CELLS
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.models.training import fine_tune, task_score
-from docxeval.settings import config
+from docxeval.settings import presets
 
 TOPICS = {
     "invoice": ["billed", "payable", "terms", "remit", "balance"],
@@ -118,7 +118,7 @@ def pages(case: Case, split: str, count: int) -> list[Document]:
 def train(case: Case, folder: Path) -> float:
     """Save a model, and return its score on new pages."""
     torch.manual_seed(case.seed)
-    preset, taught = config.load("truth"), pages(case, "train", TRAINING_PAGES)
+    preset, taught = presets.load("truth"), pages(case, "train", TRAINING_PAGES)
     taught = [replace(each, image=each.thumbnail(IMAGE)) if case.sees else each for each in taught]
     labels = list(TOPICS) if case.task == "cls" else ["O", *(f"B-{label}" for label in TOPICS)]
     settings = preset.model_settings[f"{case.architecture}-tiny"]

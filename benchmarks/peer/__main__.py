@@ -18,7 +18,7 @@ from benchmarks.peer.work import Cuts, clock
 from benchmarks.results import processor_name, store
 from docxeval.common.errors import InputError
 from docxeval.estimate.replica import PUBLISHED
-from docxeval.settings import config
+from docxeval.settings import presets
 
 CASES = ["full_page", "setup", "paper_counts", "plain_backend", "explain_page", "explain_beside_busy"]
 TAGGER, PLAIN = "dslim/bert-base-NER", "modernbert-minilm-size"
@@ -59,7 +59,7 @@ def machine(device: str) -> Row:
 
 def cpu_rows(peer: Peer, plan: Plan, data: Path, cases: list[str]) -> Iterator[Row]:
     unaccelerated = {"model_settings": {PLAIN: {"architecture": "modernbert", "size": MINILM}}}
-    settings, here = config.load("paper", plan.changes | unaccelerated | {"data_dir": data}), machine("cpu")
+    settings, here = presets.load("paper", plan.changes | unaccelerated | {"data_dir": data}), machine("cpu")
     pages = {dataset: documents(settings, dataset) for dataset in ("funsd", "cord")}
     peer.start(settings)
     print(f"The paper: {PAPER}.\nCut for both sides to: {plan.timed}")

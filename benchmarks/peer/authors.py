@@ -23,7 +23,7 @@ from docxeval.metrics.table import INFO, LEVELS
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.probes import curves, noise, removals
 from docxeval.probes.authors import drawn_anew
-from docxeval.settings import config
+from docxeval.settings import config, presets
 from docxeval.settings.plugins import MethodSpec
 from docxeval.settings.protocols import as_authors
 
@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("--peer-python", type=Path, required=True, help="an interpreter with envs/peer.txt installed")
     parser.add_argument("--data", type=Path, default=Path("data"), help="holds the folder cord")
     given = parser.parse_args()
-    settings = config.load("small", {"data_dir": given.data})
+    settings = presets.load("small", {"data_dir": given.data})
     pages, rows = documents(settings, "cord"), []
     with running(given.peer_python) as peer:
         peer.start(settings)

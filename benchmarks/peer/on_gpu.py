@@ -17,7 +17,7 @@ from docxeval.documents.document import Document
 from docxeval.documents.generated import FILLER
 from docxeval.estimate.replica import BASE
 from docxeval.estimate.speed import compiling
-from docxeval.settings import config
+from docxeval.settings import presets
 
 MODEL = "bert-base"
 CUTS = Cuts(4, 3, 100, 100, 16, 1, 16, 16)
@@ -39,8 +39,8 @@ def generated_pages(count: int) -> list[Document]:
 
 def default_job(smoke: bool = False) -> Job:
     """With `smoke`, a tiny model at the smallest counts."""
-    model = {"architecture": "bert", "size": config.load("quick").model_settings["bert-tiny"].size if smoke else BASE}
-    settings, cuts = config.load("paper", {"model_settings": {MODEL: model}}), CUTS
+    model = {"architecture": "bert", "size": presets.load("quick").model_settings["bert-tiny"].size if smoke else BASE}
+    settings, cuts = presets.load("paper", {"model_settings": {MODEL: model}}), CUTS
     pages = generated_pages(cuts.samples)
     cuts = replace(WARM_UP, curve_steps=4, samples=4) if smoke else cuts
     return Job(settings, tagger(settings, MODEL, pages), pages, cuts, settings.precision, device="cuda")

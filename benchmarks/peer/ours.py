@@ -10,8 +10,8 @@ from docxeval.evaluation.recorder import Recorder
 from docxeval.methods import attribute
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.settings.config import merge
 from docxeval.settings.plugins import MethodSpec, resolve_method
+from docxeval.settings.presets import merge
 
 
 def spec_of(job: Job, method: str) -> MethodSpec:

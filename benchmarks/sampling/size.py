@@ -24,7 +24,8 @@ from docxeval.analysis.study import StoredSetting, Study, find_settings
 from docxeval.analysis.verdicts import MIN_DOCUMENTS
 from docxeval.metrics.table import INFO, sample_family
 from docxeval.settings.catalog import PAPER_METHODS
-from docxeval.settings.config import Family, load
+from docxeval.settings.config import Family
+from docxeval.settings.presets import load
 
 PAPER = load("paper")
 FAMILIES = get_args(Family)

@@ -22,7 +22,8 @@ from docxeval.analysis.rankings import paper_ranking
 from docxeval.analysis.ranks import CRITERIA
 from docxeval.analysis.study import AUTHORS, CORRECTED, Study, find_settings
 from docxeval.metrics.table import INFO, sample_family
-from docxeval.settings.config import Sample, load
+from docxeval.settings.config import Sample
+from docxeval.settings.presets import load
 
 ALPHA, REPLICATES, POOLED = 0.05, 300, "all settings"
 Scores = dict[tuple[str, str], pd.DataFrame]

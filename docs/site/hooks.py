@@ -16,7 +16,7 @@ from mkdocs.structure.pages import Page
 
 import docxeval
 from docxeval.cli import app
-from docxeval.settings import catalog, config
+from docxeval.settings import catalog, config, presets
 
 ROOT = Path(__file__).parents[2]
 # The site has the repository's layout, so a link works in both, and one to any other file fails the build.
@@ -101,7 +101,7 @@ def _section(section: type[config.Section], prefix: str, values: Mapping[str, An
 
 
 def settings() -> Iterator[str]:
-    return _section(config.Settings, "", config.load("paper").model_dump(mode="json"))
+    return _section(config.Settings, "", presets.load("paper").model_dump(mode="json"))
 
 
 def method_options() -> Iterator[str]:

@@ -21,10 +21,10 @@ from docxeval.findings import FINDINGS
 from docxeval.methods import attribute, captum
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.plugins import MethodSpec, resolve_method
 
-SETTINGS = config.load(
+SETTINGS = presets.load(
     "quick",
     {
         "probes": {"curve_steps": 4, "chunks": 6, "subsets": 4, "sensitivity_draws": 1},

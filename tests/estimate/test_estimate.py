@@ -13,7 +13,7 @@ from docxeval.documents.prepared import Prepared
 from docxeval.estimate import replica, study, table, timings
 from docxeval.estimate.corpus import corpus_of
 from docxeval.estimate.speed import Speed
-from docxeval.settings import config
+from docxeval.settings import config, presets
 from docxeval.stages.plan import Plan
 
 
@@ -99,7 +99,7 @@ def test_what_cannot_be_counted_is_said(priced):
 
 
 def test_data_that_is_present_is_counted(tmp_path):
-    settings = config.load("small", {"dataset_settings": {"funsd": {"max_documents": {"train": 5}}}})
+    settings = presets.load("small", {"dataset_settings": {"funsd": {"max_documents": {"train": 5}}}})
     assert corpus_of(settings, "funsd").documents == (5, 7, 50)
     dataset_samples.funsd(tmp_path / "data/funsd", train=4)
     present = corpus_of(settings, "funsd")
@@ -109,7 +109,7 @@ def test_data_that_is_present_is_counted(tmp_path):
 
 def test_a_missing_dataset_of_the_users_has_no_size():
     with pytest.raises(InputError, match="size of mine is unknown"):
-        corpus_of(config.load("small", {"dataset_settings": {"mine": {"task": "cls", "format": "folder"}}}), "mine")
+        corpus_of(presets.load("small", {"dataset_settings": {"mine": {"task": "cls", "format": "folder"}}}), "mine")
 
 
 def test_a_local_model_gives_its_own_size(run):

@@ -23,12 +23,12 @@ from docxeval.probes.cost import (
     context_work,
     evaluate_work,
 )
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.catalog import CONTROL, METHODS
 from docxeval.settings.plugins import resolve_method
 
 FEW = {"curve_steps": 6, "chunks": 9, "subsets": 5, "infidelity_draws": 8, "sensitivity_draws": 2}
-SETTINGS = config.load("quick", {"probes": FEW, "method_settings": {"deep_shap": {"references": 3}}})
+SETTINGS = presets.load("quick", {"probes": FEW, "method_settings": {"deep_shap": {"references": 3}}})
 
 
 def spec(name):

@@ -19,14 +19,14 @@ from docxeval.methods import attribute
 from docxeval.metrics.registry import metric, resolve_metrics
 from docxeval.metrics.table import INFO
 from docxeval.probes import noise
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.plugins import MethodSpec
 from docxeval.settings.protocols import as_authors
 
 pytestmark = pytest.mark.filterwarnings("ignore:Input Tensor", "ignore:Setting ")
 
 FEW = {"curve_steps": 7, "chunks": 9, "subsets": 6, "infidelity_draws": 8, "sensitivity_draws": 2}
-SETTINGS = config.load("quick", {"probes": FEW})
+SETTINGS = presets.load("quick", {"probes": FEW})
 OPTIONS = SETTINGS.probes, SETTINGS.scoring
 
 

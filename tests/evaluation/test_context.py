@@ -12,10 +12,10 @@ from docxeval.evaluation.context import score_context
 from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.plugins import MethodSpec
 
-PAPER, STEPS = config.load("paper"), 5
+PAPER, STEPS = presets.load("paper"), 5
 
 
 def score(game, use):

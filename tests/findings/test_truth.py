@@ -15,20 +15,20 @@ from docxeval.findings.truth import cause, cause_of
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Conventions
 from docxeval.models.training import fine_tune
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.stages.plan import Plan
 
 
 def untrained(name, kind):
     torch.manual_seed(0)
-    settings, labels = config.load("truth").model_settings[name], [*KINDS[kind].labels, NONE]
+    settings, labels = presets.load("truth").model_settings[name], [*KINDS[kind].labels, NONE]
     return build(settings, "cls", labels, Conventions(window=64), 64, list(generate(kind, "train", 48, 0)))
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A BERT that has learnt the planted word."""
-    model, recipe = untrained("bert-tiny", "planted_word"), config.load("truth").training["cls"]
+    model, recipe = untrained("bert-tiny", "planted_word"), presets.load("truth").training["cls"]
     pages = [list(generate("planted_word", *split, 0)) for split in [("train", 320), ("validation", 16)]]
     fine_tune(
         model, *pages, recipe.model_copy(update={"epochs": 8, "patience": 8}), 0, tmp_path_factory.mktemp("fit") / "p"

@@ -6,7 +6,7 @@ from PIL import Image
 
 from docxeval.documents.datasets.ocr_store import OcrStore
 from docxeval.documents.datasets.selection import Selection
-from docxeval.settings import config
+from docxeval.settings import presets
 
 
 def write(path, content):
@@ -145,7 +145,7 @@ def folder(root, count=1, **changes):
 
 def own_settings(path, task="cls", format="folder", **more):
     own = {"task": task, "format": format, "path": path, **more}
-    return config.load("quick", {"datasets": ["own"], "dataset_settings": {"own": own}})
+    return presets.load("quick", {"datasets": ["own"], "dataset_settings": {"own": own}})
 
 
 def stage_arguments(tmp_path, *args, shards=1, **more):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from docxeval.settings.config import merge
+from docxeval.settings.presets import merge
 from docxeval.stages.plan import Plan
 
 DATASET, MODEL, DOCUMENTS = "generated_ser", "bert-tiny", 4

@@ -19,10 +19,10 @@ from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import INFO
 from docxeval.probes import curves, noise
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.plugins import MethodSpec
 
-PAPER = config.load("paper")
+PAPER = presets.load("paper")
 METRICS = resolve_metrics(INFO)
 like = cache(lambda: tiny.game("lilt", max_targets=2))
 

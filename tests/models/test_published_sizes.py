@@ -14,7 +14,7 @@ from docxeval.methods.gradient import saliency
 from docxeval.models.build import build
 from docxeval.models.checkpoint import Checkpoint, Conventions
 from docxeval.models.training import fine_tune
-from docxeval.settings import config
+from docxeval.settings import presets
 
 ROBERTA_BASE = {"vocab_size": 50265, "max_position_embeddings": 514, "type_vocab_size": 1, "pad_token_id": 1}
 
@@ -25,7 +25,7 @@ def test_a_base_size_model_is_fine_tuned_saved_and_explained(model, task, tmp_pa
     torch.manual_seed(0)
     AutoModel.from_config(AutoConfig.for_model(model, **ROBERTA_BASE)).save_pretrained(tmp_path / "base")
     LayoutLMv3Tokenizer.from_pretrained("FacebookAI/roberta-base").save_pretrained(tmp_path / "base")
-    paper = config.load("paper", {"model_settings": {model: {"checkpoint": str(tmp_path / "base")}}})
+    paper = presets.load("paper", {"model_settings": {model: {"checkpoint": str(tmp_path / "base")}}})
     pages = tiny.documents(task, 2)
 
     built = build(paper.model_settings[model], task, tiny.LABELS[task], Conventions(), paper.image_size, pages)

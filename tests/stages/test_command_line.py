@@ -7,7 +7,7 @@ import pytest
 from docxeval.cli.launch import read_arguments, snakemake_arguments
 from docxeval.common.errors import InputError
 from docxeval.common.files import WORKFLOW
-from docxeval.settings import config
+from docxeval.settings import presets
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +78,7 @@ def test_a_run_stops_before_any_job(empty, changes, message):
 
 
 def test_the_paper_is_planned_in_full(empty):
-    paper = config.load("paper")
+    paper = presets.load("paper")
     for name in paper.datasets:
         getattr(dataset_samples, name)(empty.folder / "data" / name)
     (empty.folder / "config.yaml").write_text("preset: paper")

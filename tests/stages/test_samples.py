@@ -4,7 +4,7 @@ import pandas as pd
 from workflow_run import CONFIG, DATASET, DOCUMENTS, MODEL, WORK, assert_same, plan
 
 from docxeval.documents.prepared import Prepared
-from docxeval.settings.config import load
+from docxeval.settings.presets import load
 
 SAMPLES = {"ser": {"maps": 3, "curves": 2, "robustness": 1}}
 

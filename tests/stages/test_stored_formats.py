@@ -16,7 +16,7 @@ from docxeval.analysis.study import SCORES, StoredSetting
 from docxeval.common.files import read_json
 from docxeval.models.checkpoint import Checkpoint
 from docxeval.reporting.site import combine
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.stages import analyse, report
 from docxeval.stages.parts import read_label_pages, read_pages
 from docxeval.stages.provenance import Provenance
@@ -41,7 +41,7 @@ def test_a_stored_part_gives_the_scores_stored_with_it(stored):
 
 def test_a_stored_setting_gives_a_report(stored, tmp_path):
     folders, tables = [stored / "setting"], tmp_path / "analysis"
-    analyse.run(folders, config.load("quick").analysis, claims=False, out=tables)
+    analyse.run(folders, presets.load("quick").analysis, claims=False, out=tables)
     report.run(folders, tables, reason="", whole=False, out=tmp_path / "report/generated_ser")
     assert "bert-tiny" in (tmp_path / "report/generated_ser/index.html").read_text()
 

@@ -19,7 +19,8 @@ from docxeval.common.errors import InputError
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.recorded.scores import SCHEMA, SEED
 from docxeval.settings import catalog
-from docxeval.settings.config import Name, load
+from docxeval.settings.config import Name
+from docxeval.settings.presets import load
 
 ALL_LABELS = ""  # the label of a row that pools a setting's targets
 CORRECTED, AUTHORS, CONTEXT = "corrected", "authors", "context"  # the ways in which a setting may have been scored

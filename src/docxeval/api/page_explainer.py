@@ -17,7 +17,7 @@ from docxeval.evaluation.recorder import Recorder
 from docxeval.findings import FINDINGS
 from docxeval.recorded.page import ExplainedPage, Page
 from docxeval.reporting import names
-from docxeval.settings import config
+from docxeval.settings import config, presets
 from docxeval.settings.plugins import Method, MethodSpec, option_names, resolve_method, resolve_methods
 from docxeval.targets.reading import Reading
 from docxeval.targets.spec import Placed, Request
@@ -55,7 +55,7 @@ class PageExplainer:
     ) -> "PageExplainer":
         """Check every name before the model is loaded, and the request against the model."""
         config.check_names("finding", also, FINDINGS)
-        paper = config.load("paper", {"findings": list(also)} | ({} if seed is None else {"seed": seed}))
+        paper = presets.load("paper", {"findings": list(also)} | ({} if seed is None else {"seed": seed}))
         specs = _resolve(methods or [DEFAULT_METHOD], options, paper.method_settings)
         network, facts = open_model(model, tokenizer, box_level, device, asking, precision)
         if isinstance(network, GenerativeModel):  # a long value's probability is too small to show anything

@@ -26,7 +26,7 @@ from docxeval.engine.generative_game import GenerativeModel
 from docxeval.evaluation.recorder import Recorder
 from docxeval.metrics.table import INFO, MetricInfo
 from docxeval.recorded.scores import score_table
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.settings.catalog import CONTROL
 from docxeval.settings.plugins import MethodSpec, resolve_methods
 from docxeval.targets.reading import Reading
@@ -119,7 +119,7 @@ def evaluate(
     `attributions` names scores made elsewhere; the methods are then run on their targets, and in their unit. The
     numbers of targets, samples and steps come from `preset`, and `settings` changes them as `--config` does.
     """
-    values = config.load(preset, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    values = presets.load(preset, {**(settings or {}), **({} if seed is None else {"seed": seed})})
     supplied = open_supplied(attributions)
     log_odds = common_unit(supplied.values(), log_odds)
     names = [*(many(methods) or (() if supplied else METHODS)), CONTROL]

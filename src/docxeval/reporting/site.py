@@ -26,7 +26,8 @@ from docxeval.reporting import (
 from docxeval.reporting.contents import FILES, PAGE, Contents, pages_in, remove_page
 from docxeval.reporting.exhibits import Shelf
 from docxeval.settings.catalog import METHODS
-from docxeval.settings.config import AnalysisSettings, load
+from docxeval.settings.config import AnalysisSettings
+from docxeval.settings.presets import load
 
 
 def write_page(

@@ -1,11 +1,10 @@
-"""The typed settings of a run, resolved from workflow_config.yaml, a preset and the user's own values."""
+"""The typed settings of a run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -14,11 +13,9 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
 )
 
 from docxeval.common.errors import InputError
-from docxeval.common.files import WORKFLOW
 
 GALLERY = 32  # the most documents of one setting that a report shows
 GENERATIVE = "generative"  # the `architecture` of a model that writes its answers
@@ -310,47 +307,3 @@ def check_names(kind: str, chosen: Iterable[str], known: Iterable[str]) -> None:
         if name not in known:
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name.lower(), known, 1))
             raise InputError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(known)}.")
-
-
-def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Mappings merge and everything else replaces, as in Snakemake."""
-    merged = dict(base)
-    for key, value in changes.items():
-        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = merge(base[key], value) if both else value
-    return merged
-
-
-def _with_nulls(value: Any) -> Any:
-    """Snakemake's `--config` has no null, and passes the word on as text."""
-    if isinstance(value, Mapping):
-        return {key: _with_nulls(each) for key, each in value.items()}
-    return None if value in ("null", "None", "~") else value
-
-
-def _defaults() -> dict[str, Any]:
-    return yaml.safe_load((WORKFLOW / "workflow_config.yaml").read_bytes())
-
-
-def stated_preset() -> str | None:
-    """The preset that workflow_config.yaml names, if it has been edited to name one."""
-    return _defaults()["preset"]
-
-
-def load(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
-    """Lay the preset over `paper`, and the user's changes over both."""
-    own = merge(_defaults(), _with_nulls(changes or {}))
-    presets = own.pop("presets")
-    check_names("preset", [preset], presets)
-    values = merge(merge(presets["paper"], presets[preset]), own) | {"preset": preset}
-    check_names("setting", values, Settings.model_fields)
-    try:
-        settings = Settings.model_validate(values)
-        check_names("dataset", [*settings.datasets, *settings.dataset_training], settings.dataset_settings)
-        check_names("model", settings.models, settings.model_settings)
-        for dataset in settings.dataset_training:
-            settings.training_of(dataset)
-    except ValidationError as error:
-        faults = "\n".join(f"  {'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"These settings are wrong; see Settings in the manual.\n{faults}") from None
-    return settings

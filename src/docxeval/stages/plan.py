@@ -19,7 +19,7 @@ from docxeval.documents.datasets.selection import GENERATED, Selection
 from docxeval.documents.planted import KINDS
 from docxeval.metrics.registry import resolve_metrics
 from docxeval.metrics.table import ON_CONTEXT
-from docxeval.settings import config
+from docxeval.settings import config, presets
 from docxeval.settings.plugins import MethodSpec, fingerprint, resolve_method
 from docxeval.stages.nvidia import has_gpu
 
@@ -106,7 +106,7 @@ class Plan:
     """The settings of a run, from Snakemake's `config`, cut into each job's arguments."""
 
     def __init__(self, changes: Mapping[str, Any]) -> None:
-        preset = changes.get("preset") or config.stated_preset()
+        preset = changes.get("preset") or presets.stated_preset()
         self.named = bool(preset)
         if preset:
             self.reason = "That preset was asked for by name."
@@ -114,7 +114,7 @@ class Plan:
             preset, self.reason = "paper", "No preset was named, and this machine has a GPU."
         else:
             preset, self.reason = "quick", "No preset was named, and this machine has no GPU."
-        self.settings = settings = config.load(str(preset), changes)
+        self.settings = settings = presets.load(str(preset), changes)
         self.heading = f"DocXEval preset: {preset}. {self.reason} Results go to {settings.root}."
         self.methods = {name: resolve_method(name, settings.method_settings) for name in settings.methods}
         self.metric_files = {path: fingerprint(path) for path in settings.metric_files}

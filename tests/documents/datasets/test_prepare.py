@@ -14,7 +14,7 @@ from docxeval.documents.datasets import check_available, loading
 from docxeval.documents.datasets.entry import SPLITS, Entry
 from docxeval.documents.datasets.splits import Sampling, plan
 from docxeval.documents.prepared import Prepared
-from docxeval.settings import config
+from docxeval.settings import presets
 from docxeval.stages import ocr, prepare
 
 
@@ -163,7 +163,7 @@ def test_one_message_lists_all_that_is_missing(tmp_path, monkeypatch):
     own = {"own": {"task": "cls", "format": "fodler"}, "sroie": {"task": "cls"}}
     datasets = ["funsd", "cord", "sroie", "rvl_cdip", "docvqa", "own"]
     with pytest.raises(InputError) as raised:
-        check_available(config.load("paper", {"data_dir": tmp_path, "datasets": datasets, "dataset_settings": own}))
+        check_available(presets.load("paper", {"data_dir": tmp_path, "datasets": datasets, "dataset_settings": own}))
     faults = dict(line.strip().split(": ", 1) for line in str(raised.value).splitlines()[1:-1])
     assert list(faults) == datasets[1:]
     assert "is not in the format cord" in faults["cord"]
