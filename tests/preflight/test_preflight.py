@@ -16,7 +16,7 @@ from workflow_run import DATASET, MODEL, WORK, plan
 
 from docxeval import preflight
 from docxeval.common.errors import InputError
-from docxeval.estimate import study
+from docxeval.estimate import study, timings
 from docxeval.estimate.speed import Speed
 from docxeval.preflight import disk, inputs
 from docxeval.preflight import gpu as gpus
@@ -252,11 +252,11 @@ def test_data_that_is_present_or_partly_fetched_needs_no_room_again(tmp_path):
 def test_the_disk_needed_is_near_the_full_estimate(monkeypatch):
     speed = Speed([1], [], 1, 5 * 10**8, 12, 768, 0, 0)
     monkeypatch.setattr(Speed, "at", lambda *_: Counter())
-    monkeypatch.setattr(study, "_speed", lambda *_: speed)
-    monkeypatch.setattr(study, "start_up_seconds", lambda: 0)
+    monkeypatch.setattr(timings, "_speed", lambda *_: speed)
+    monkeypatch.setattr(timings, "start_up_seconds", lambda: 0)
     monkeypatch.setattr(study.torch, "set_num_threads", lambda count: None)
     paper, wanted = paper_needs()
-    costs = study.estimate(paper).costs
+    costs = study.estimate(paper, study.time_models(paper)).costs
     for purpose, stages in {"prepared pages": "prepare", "model outputs": "attribute evaluate"}.items():
         full = sum(cost.disk for (_, stage), cost in costs.items() if stage in stages.split())
         assert 0.95 < sum(need.late for need in wanted if need.purpose == purpose) / full < 1.35
