@@ -152,8 +152,9 @@ def drawn_as_different(path):
     return set(permutations(rows, 2)) - joined
 
 
-def test_each_diagram_shows_exactly_the_pairs_of_its_csv(synthetic_report):
-    reference = list((WORKFLOW / "results/reference/report").rglob("critical-difference-*.svg"))
+def test_each_diagram_shows_exactly_the_pairs_of_its_csv(synthetic_report, tmp_path):
+    site.combine([WORKFLOW / "results/reference"], tmp_path, {})
+    reference = list(tmp_path.rglob("critical-difference-*.svg"))
     assert len(reference) == len(INFO)
     for path in *reference, *synthetic_report.rglob("critical-difference-*.svg"):
         pairs = pd.read_csv(path.with_suffix(".csv")).query("differ")[["method", "other"]].map(names.short).to_numpy()
