@@ -78,7 +78,17 @@ def _every_place(uuids: Sequence[str], sharing: Sharing) -> Iterator[int]:
 
 
 @contextmanager
-def own_device(alone: bool = False) -> Iterator[str]:
+def gpu_to_itself() -> Iterator[None]:
+    """Within this block, a job takes a whole GPU in place of its share."""
+    token = _ALONE.set(True)
+    try:
+        yield
+    finally:
+        _ALONE.reset(token)
+
+
+@contextmanager
+def own_device() -> Iterator[str]:
     """A share of one of the visible GPUs, known to other jobs by its UUID, or the CPU if there is none."""
     if not torch.cuda.is_available():
         if expects_gpu():  # on a cluster's node, which no check before the first job could see
@@ -87,7 +97,7 @@ def own_device(alone: bool = False) -> Iterator[str]:
         return
     sharing = Sharing.current()
     uuids = [str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())]
-    whole = sharing.jobs > 1 and (alone or _ALONE.get())
+    whole = sharing.jobs > 1 and _ALONE.get()
     with (_every_place if whole else _place)(uuids, sharing) as index:
         torch.cuda.set_device(index)
         if sharing.jobs > 1:  # or the first job's cache of freed tensors would leave the others nothing
@@ -109,20 +119,17 @@ def alone_if_need_be(stage: Callable[P, T]) -> Callable[P, T]:
         log.warning("this job needs more than its share of the GPU's memory, and goes on once it has the GPU to itself")
         gc.collect()
         torch.cuda.empty_cache()
-        token = _ALONE.set(True)
-        try:
+        with gpu_to_itself():
             return stage(*arguments, **options)
-        finally:
-            _ALONE.reset(token)
 
     return run
 
 
-def network_on(checkpoint: Checkpoint, device: str, precision: str, alone: bool = False) -> Network:
+def network_on(checkpoint: Checkpoint, device: str, precision: str) -> Network:
     """With batches that fit the job's share of the device, unless the user has set their size."""
     sharing = Sharing.current()
     network = Network(checkpoint, device, precision, sharing.batch_tokens)
-    if not (sharing.batch_tokens or alone or _ALONE.get()):
+    if not (sharing.batch_tokens or _ALONE.get()):
         network.batch_tokens //= sharing.jobs
     return network
 

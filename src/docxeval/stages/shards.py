@@ -27,10 +27,10 @@ from docxeval.stages.plan import VERSIONS, Shard
 log = logging.getLogger(__name__)
 
 
-def load_explainer(shard: Shard, device: str, alone: bool = False) -> Explainer:
+def load_explainer(shard: Shard, device: str) -> Explainer:
     if named := generative.named_in(shard.setting.checkpoint):
         return Explainer(generative.open_generative(named, device, shard.precision), shard.seed, shard.max_targets)
-    network = network_on(Checkpoint.load(shard.setting.checkpoint), device, shard.precision, alone)
+    network = network_on(Checkpoint.load(shard.setting.checkpoint), device, shard.precision)
     return Explainer(network, shard.seed, shard.max_targets, *shard.noise, Prepared(shard.setting.data).split("train"))
 
 

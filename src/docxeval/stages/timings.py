@@ -22,7 +22,7 @@ from docxeval.metrics.table import INFO
 from docxeval.probes.cost import attribute_work, evaluate_work
 from docxeval.settings.config import MetricSettings, ProbeSettings
 from docxeval.settings.plugins import MethodSpec
-from docxeval.stages.devices import device_name, own_device
+from docxeval.stages.devices import device_name, gpu_to_itself, own_device
 from docxeval.stages.plan import Shard
 from docxeval.stages.shards import documents_of, load_explainer
 
@@ -55,8 +55,8 @@ def _seconds(work: Callable[[], object]) -> float:
 def run(shard: Shard, probes: ProbeSettings, scoring: MetricSettings) -> None:
     setting, rows = shard.setting, []
     metrics, occlusion = resolve_metrics(INFO), shard.methods["occlusion"]
-    with own_device(alone=True) as device:
-        explainer = load_explainer(shard, device, alone=True)
+    with gpu_to_itself(), own_device() as device:
+        explainer = load_explainer(shard, device)
         task = Prepared(setting.data).summary["task"]
         games: list[Game] = [game for game in map(explainer.game, documents_of(shard)) if game is not None]
         load = OtherLoad()
