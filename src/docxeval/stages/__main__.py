@@ -14,12 +14,13 @@ from typing import Any
 from pydantic import validate_call
 
 from docxeval.common.errors import InputError
-from docxeval.stages import reuse
 from docxeval.stages.provenance import Provenance, Recipe
 
 
 def _taken_over(model: Path, wanted: Provenance, arguments: dict[str, Any]) -> bool:
     """Fine-tuning has no parts to share, so it is taken over whole."""
+    from docxeval.stages import reuse  # it loads the whole plan, which the smallest jobs need not wait for
+
     return reuse.copied(Path(arguments["setting"]["root"]), model, wanted)
 
 
